@@ -1,0 +1,8 @@
+"""Build the C library. Everything else about the package is in pyproject.toml."""
+
+from setuptools import setup
+
+setup(
+    cffi_modules=["csrc/build.py:builder"],
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
