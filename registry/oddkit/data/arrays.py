@@ -1,0 +1,88 @@
+"""NumPy and MATLAB files. Nothing in them is ever unpickled."""
+
+import math
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy_format
+
+from oddkit.data.labels import listed
+from oddkit.data.limits import check_size
+from oddkit.errors import InputError, require_extra
+
+
+def read_npy(path: Path) -> np.ndarray:
+    """The file's array. Mapping it first shows a false header before any memory is taken."""
+    mapped = npy_format.open_memmap(path, mode="r")
+    check_size(path, mapped.size, mapped.nbytes)
+    return np.array(mapped)
+
+
+def read_npz(path: Path, label: str) -> list[np.ndarray]:
+    """The arrays `X` and `label` of a NumPy archive."""
+    with zipfile.ZipFile(path) as archive:
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        return [_read_member(path, archive, members[key]) for key in _keys(members, label)]
+
+
+def read_mat(path: Path, label: str) -> list[np.ndarray]:
+    """The variables `X` and `label` of a MATLAB file, as ODDS publishes them."""
+    from scipy import io, sparse
+
+    if io.matlab.matfile_version(str(path))[0] == 2:
+        return _read_hdf5(path, label)
+    variables = {name: (shape, kind) for name, shape, kind in io.whosmat(str(path))}
+    keys = _keys(variables, label)
+    for key in keys:
+        shape, kind = variables[key]
+        if kind in ("cell", "struct", "object", "function", "opaque", "char"):
+            raise InputError(f"{key} is a MATLAB {kind}, not a matrix of numbers.")
+        width = {"logical": 1, "single": 4, "sparse": 1}.get(kind) or np.dtype(kind).itemsize
+        check_size(path, math.prod(shape), math.prod(shape) * width)
+    loaded = io.loadmat(str(path), variable_names=keys)
+    return [loaded[key].toarray() if sparse.issparse(loaded[key]) else loaded[key] for key in keys]
+
+
+def _read_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    with archive.open(member) as stream:
+        if npy_format.read_magic(stream) == (1, 0):
+            shape, _, dtype = npy_format.read_array_header_1_0(stream)
+        else:
+            shape, _, dtype = npy_format.read_array_header_2_0(stream)
+        if dtype.hasobject:
+            raise InputError(
+                f"{member.filename} holds pickled Python objects, which could run code and are "
+                "never loaded. Save it as an array of numbers."
+            )
+        check_size(path, math.prod(shape), math.prod(shape) * dtype.itemsize)
+        stream.seek(0)
+        return npy_format.read_array(stream, allow_pickle=False)
+
+
+def _read_hdf5(path: Path, label: str) -> list[np.ndarray]:
+    h5py = require_extra("h5py", "hdf5")
+    arrays = []
+    with h5py.File(path) as file:
+        for key in _keys(list(file), label):
+            # Links, external storage and virtual data sets would read other files.
+            stored = file[key] if isinstance(file.get(key, getlink=True), h5py.HardLink) else None
+            if not isinstance(stored, h5py.Dataset) or stored.external or stored.is_virtual:
+                raise InputError(f"{key} is not a dense matrix stored in this file.")
+            check_size(path, stored.size, stored.nbytes)
+            arrays.append(stored[()].T)  # MATLAB stores columns first.
+    return arrays
+
+
+def _keys(present: Collection[str], label: str) -> list[str]:
+    keys = []
+    for wanted in ("X", label):
+        found = wanted if wanted in present else wanted.swapcase()
+        if found not in present:
+            raise InputError(
+                f"It has no array {wanted!r}, only {listed(list(present))}. "
+                "The rows go in 'X' and the labels in 'y', or in the array that `label:` names."
+            )
+        keys.append(found)
+    return keys

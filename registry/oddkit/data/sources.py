@@ -1,0 +1,67 @@
+"""Data that a config names as `source:argument`, such as `builtin:wdbc`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from oddkit import registry
+from oddkit.data.dataset import Dataset
+from oddkit.errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """A family of data sets, which configs name as `name:argument`.
+
+    Attributes:
+        name: The part before the colon.
+        load: Called as `load(argument, **options)`; returns a `Dataset`.
+        description: One sentence for the docs.
+        arguments: If the data sets are known in advance: for each, its options' names and JSON
+            Schemas. Configs are then checked against them before anything is loaded.
+    """
+
+    name: str
+    load: Callable[..., Dataset]
+    description: str = ""
+    arguments: Mapping[str, Mapping[str, Any]] | None = None
+
+
+def check_source(entry: str, options: Mapping[str, Any] | None = None) -> None:
+    """Raise `InputError` unless `source:argument` exists and takes these options. Loads nothing."""
+    name, _, argument = entry.partition(":")
+    known = registry.data_sources.get(name).arguments
+    if known is None:
+        return
+    if argument not in known:
+        hint = suggestion(argument, known) or f" It has {', '.join(known)}."
+        raise InputError(f"The data source {name!r} has no {argument!r}.{hint}")
+    for option, value in (options or {}).items():
+        _check_option(entry, option, value, known[argument])
+
+
+def load_source(entry: str, options: Mapping[str, Any] | None = None) -> Dataset:
+    """Load `source:argument`. Options become part of the data set's name.
+
+    Example:
+        `load_source("builtin:masking", {"spread": 0.3})`
+    """
+    check_source(entry, options)
+    name, _, argument = entry.partition(":")
+    dataset = registry.data_sources.get(name).load(argument, **(options or {}))
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"{entry} gave a {type(dataset).__name__}, not an oddkit.Dataset.")
+    if not options:
+        return dataset
+    settings = ", ".join(f"{option}={value}" for option, value in options.items())
+    return replace(dataset, name=f"{dataset.name}({settings})")
+
+
+def _check_option(entry: str, option: str, value: object, schemas: Mapping[str, Any]) -> None:
+    import jsonschema
+
+    if option not in schemas:
+        hint = suggestion(option, schemas) or f" It takes {', '.join(schemas) or 'none'}."
+        raise InputError(f"{entry} has no option {option!r}.{hint}")
+    for error in jsonschema.Draft202012Validator(schemas[option]).iter_errors(value):
+        raise InputError(f"{entry}, option {option!r}: {error.message}.")

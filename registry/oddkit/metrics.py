@@ -1,0 +1,120 @@
+"""Evaluation metrics. Higher is better, and none depends on the order of tied scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oddkit.errors import InputError
+from oddkit.hooks import hookimpl
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A measure of how well outlier scores rank the anomalies. Higher must be better.
+
+    Attributes:
+        name: Its name in configs and its column in `results.csv`.
+        compute: Takes the labels (1 for an anomaly, 0 for the rest) and the outlier scores.
+        description: One sentence for the docs and the report.
+    """
+
+    name: str
+    compute: Callable[[np.ndarray, np.ndarray], float]
+    description: str = ""
+
+
+def roc_auc(y: ArrayLike, scores: ArrayLike) -> float:
+    """The chance that an anomaly outscores a normal row, a tie counting as half."""
+    normal, anomalous = _sorted_classes(y, scores)
+    below = normal.searchsorted(anomalous, "left").sum()
+    below_or_tied = normal.searchsorted(anomalous, "right").sum()
+    return float((below + below_or_tied) / (2 * len(normal) * len(anomalous)))
+
+
+def average_precision(y: ArrayLike, scores: ArrayLike) -> float:
+    """The mean, over the anomalies, of the precision among the rows that score as high."""
+    normal, anomalous = _sorted_classes(y, scores)
+    found, false_alarms = _at_least(anomalous, anomalous), _at_least(normal, anomalous)
+    return float((found / (found + false_alarms)).mean())
+
+
+def precision_at_n(y: ArrayLike, scores: ArrayLike) -> float:
+    """The share of the n anomalies found in the top n rows; tied rows share the last places."""
+    normal, anomalous = _sorted_classes(y, scores)
+    n = len(anomalous)
+    cut = np.partition(np.concatenate([normal[-n:], anomalous]), -n)[-n]
+    found, false_alarms = _above(anomalous, cut), _above(normal, cut)
+    tied_anomalous = _at_least(anomalous, cut) - found
+    tied = tied_anomalous + _at_least(normal, cut) - false_alarms
+    places_left = n - found - false_alarms
+    return float((found + places_left * tied_anomalous / tied) / n)
+
+
+def adjusted_roc_auc(y: ArrayLike, scores: ArrayLike) -> float:
+    """ROC AUC rescaled so that chance is 0 and a perfect ranking is 1."""
+    return 2 * roc_auc(y, scores) - 1
+
+
+def adjusted_average_precision(y: ArrayLike, scores: ArrayLike) -> float:
+    """Average precision rescaled so that chance is 0 and a perfect ranking is 1."""
+    return _above_chance(average_precision(y, scores), y)
+
+
+def adjusted_precision_at_n(y: ArrayLike, scores: ArrayLike) -> float:
+    """Precision at n rescaled so that chance is 0 and a perfect ranking is 1."""
+    return _above_chance(precision_at_n(y, scores), y)
+
+
+def curve_points(y: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """False positive rate, recall and precision just before and at each anomaly's score."""
+    normal, anomalous = _sorted_classes(y, scores)
+    cuts = np.unique(anomalous)[::-1]
+    found = np.column_stack([_above(anomalous, cuts), _at_least(anomalous, cuts)])
+    false_alarms = np.column_stack([_above(normal, cuts), _at_least(normal, cuts)])
+    # Steps, so that the area under the curve is the average precision.
+    precision = np.repeat(found[:, 1] / (found[:, 1] + false_alarms[:, 1]), 2)
+    return false_alarms.ravel() / len(normal), found.ravel() / len(anomalous), precision
+
+
+def _sorted_classes(y: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    # Sorting values is several times faster than the argsort that ranking needs.
+    y, scores = np.asarray(y), np.asarray(scores, dtype=np.float64)
+    if y.ndim != 1 or y.shape != scores.shape:
+        raise InputError(f"A metric needs one score a label, not {scores.shape} for {y.shape}.")
+    normal, anomalous = scores[y == 0], scores[y == 1]
+    if not len(normal) or not len(anomalous) or len(normal) + len(anomalous) < len(y):
+        raise InputError("A metric needs both labels, 1 (anomaly) and 0 (normal), and no other.")
+    normal.sort()
+    anomalous.sort()
+    if np.isnan(normal[-1]) or np.isnan(anomalous[-1]):
+        raise InputError("Some scores are NaN, so the rows cannot be ranked.")
+    return normal, anomalous
+
+
+def _above(ordered: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    return len(ordered) - ordered.searchsorted(cuts, "right")
+
+
+def _at_least(ordered: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    return len(ordered) - ordered.searchsorted(cuts, "left")
+
+
+def _above_chance(value: float, y: ArrayLike) -> float:
+    chance = float(np.mean(np.asarray(y)))
+    return (value - chance) / (1 - chance)
+
+
+@hookimpl
+def register_metrics() -> list[Metric]:
+    """The built-in metrics."""
+    functions = (
+        roc_auc,
+        average_precision,
+        precision_at_n,
+        adjusted_roc_auc,
+        adjusted_average_precision,
+        adjusted_precision_at_n,
+    )
+    return [Metric(function.__name__, function, function.__doc__ or "") for function in functions]
