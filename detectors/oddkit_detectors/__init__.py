@@ -1,0 +1,36 @@
+"""oddkit's built-in detectors: an ordinary plugin, one detector to a file."""
+
+import oddkit
+from oddkit_detectors.abod import ABODDetector
+from oddkit_detectors.cof import COFDetector
+from oddkit_detectors.ecod import ECODDetector
+from oddkit_detectors.iforest import IsolationForestDetector
+from oddkit_detectors.inflo import INFLODetector
+from oddkit_detectors.knn import KNNDetector
+from oddkit_detectors.l1depth import L1DepthDetector
+from oddkit_detectors.ldof import LDOFDetector
+from oddkit_detectors.lof import LocalOutlierFactorDetector
+from oddkit_detectors.loop import LoOPDetector
+from oddkit_detectors.odin import ODINDetector
+from oddkit_detectors.rknn import ReverseKNNDetector
+
+__all__ = [
+    "ABODDetector",
+    "COFDetector",
+    "ECODDetector",
+    "INFLODetector",
+    "IsolationForestDetector",
+    "KNNDetector",
+    "L1DepthDetector",
+    "LDOFDetector",
+    "LoOPDetector",
+    "LocalOutlierFactorDetector",
+    "ODINDetector",
+    "ReverseKNNDetector",
+]
+
+
+@oddkit.hookimpl
+def register_detectors() -> list[type[oddkit.Detector]]:
+    """Offer every detector above to the registry."""
+    return [globals()[name] for name in __all__]

@@ -1,0 +1,108 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from oddkit import Detector, Reference, parameter
+from oddkit.neighbors import in_parallel, slices
+from oddkit_detectors._ranks import Tails, is_skewed_left, tails_among, tails_within
+
+# Sums of multiples of this are exact, so equal terms give equal scores in any order or batch.
+_GRAIN = 2.0**-36
+
+
+class ECODDetector(Detector):
+    r"""ECOD: a row is unusual when its values lie in the tails of their columns.
+
+    ## Formula
+
+    $L_j$ is the share of column $j$'s training values at or below $x_j$, and $R_j$ the share at
+    or above it; an empty tail counts as $1 / 2n$. $S_j$ is $L_j$ where the column is skewed to
+    the left, and otherwise $R_j$.
+
+    $$\text{score}(x) = \max\left(-\sum_j \log L_j, -\sum_j \log R_j, -\sum_j \log S_j\right)$$
+
+    ## When to use it
+
+    On large or wide tables whose anomalies are extreme in several columns. It needs no scaling
+    and no tuning, and says which columns made the score.
+
+    ## When it fails
+
+    It sees one column at a time, so it misses odd combinations of ordinary values, and values in
+    a gap between clusters. A value far past the end of a column counts little more than the end.
+
+    ## Differences from other libraries
+
+    PyOD sums each column's larger term, which is `variant: pyod`; for a column whose skewness is
+    exactly 0 it adds both terms. It also pools new rows with the training rows, so a row's score
+    depends on its batch. Here the tails are fixed at fit.
+    """
+
+    name = "ecod"
+    capabilities = (
+        "scores-new-rows",
+        "deterministic",
+        "column-scale-invariant",
+        "explains-by-column",
+    )
+    complexity = "O(n d log n) time; O(n d) memory"
+    references = (
+        Reference(
+            authors=(
+                "Zheng Li",
+                "Yue Zhao",
+                "Xiyang Hu",
+                "Nicola Botta",
+                "Cezar Ionescu",
+                "George H. Chen",
+            ),
+            title="ECOD: unsupervised outlier detection using empirical cumulative distribution "
+            "functions",
+            venue="IEEE Transactions on Knowledge and Data Engineering",
+            year=2022,
+            doi="10.1109/TKDE.2022.3159580",
+        ),
+    )
+
+    variant: str = parameter(
+        "paper",
+        "`paper` takes the largest of three sums; `pyod` sums each column's larger term.",
+        enum=["paper", "pyod"],
+    )
+
+    def learn(self, X: np.ndarray) -> np.ndarray:
+        shares = np.arange(len(X) + 1).clip(min=0.5) / len(X)
+        self.surprise_ = np.rint(-np.log(shares) / _GRAIN) * _GRAIN
+        self.sorted_, self.skewed_left_ = np.empty(X.T.shape), np.empty(X.shape[1], dtype=bool)
+
+        def learn_columns(columns: slice) -> Tails:
+            self.sorted_[columns], tails = tails_within(X.T[columns])
+            self.skewed_left_[columns] = is_skewed_left(self.sorted_[columns])
+            return tails
+
+        return self._largest_sum(X, learn_columns)
+
+    def score_rows(self, X: np.ndarray) -> np.ndarray:
+        return self._largest_sum(
+            X, lambda columns: tails_among(self.sorted_[columns], X.T[columns])
+        )
+
+    def explain_columns(self, X: Any) -> np.ndarray:
+        """Return each column's term in each row's score (n × d); a row's terms sum to its score."""
+        rows = self.checked_rows(X)
+        terms = np.stack(self._terms(tails_among(self.sorted_, rows.T), slice(None)))
+        return terms[terms.sum(axis=1).argmax(axis=0), :, np.arange(len(rows))]
+
+    def _terms(self, tails: Tails, columns: slice) -> list[np.ndarray]:
+        """The terms (columns × rows) of each of the sums that compete to be the score."""
+        if self.variant == "pyod":
+            return [self.surprise_.take(np.minimum(*tails))]
+        left, right = map(self.surprise_.take, tails)
+        return [left, right, np.where(self.skewed_left_[columns, None], left, right)]
+
+    def _largest_sum(self, X: np.ndarray, tails_of: Callable[[slice], Tails]) -> np.ndarray:
+        def sums(columns: slice) -> np.ndarray:
+            return np.array([term.sum(axis=0) for term in self._terms(tails_of(columns), columns)])
+
+        return np.max(sum(in_parallel(sums, slices(X.shape[1], len(X), 1 << 15))), axis=0)

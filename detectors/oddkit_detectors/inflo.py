@@ -1,0 +1,52 @@
+import numpy as np
+
+from oddkit import GraphDetector, Reference
+from oddkit.neighbors import Neighborhoods
+
+
+class INFLODetector(GraphDetector):
+    r"""INFLO: a row's density against that of its neighbours and of the rows it is neighbour to.
+
+    ## Formula
+
+    With $r(x)$ the distance to the $k$-th nearest, and $I(x)$ the union of $N(x)$ and the rows
+    that have $x$ as a neighbour,
+
+    $$\text{score}(x) = r(x) \cdot \text{mean}_{y \in I(x)} \frac{1}{r(y)}$$
+
+    ## When to use it
+
+    When a sparse cluster touches a dense one. LOF flags the sparse side of the border; the
+    reverse neighbours vouch for it here.
+
+    ## When it fails
+
+    A group of more than $k$ anomalies looks like any other cluster.
+
+    ## Differences from other libraries
+
+    The paper's two-way search, and ELKI by default, give a score of 1 to rows with many mutual
+    neighbours without computing it. Nothing is pruned here.
+    """
+
+    name = "inflo"
+    capabilities = ("scores-new-rows", "neighbor-graph", "deterministic", "local-anomalies")
+    complexity = "The neighbour search, then O(n k) time; O(n k) memory"
+    references = (
+        Reference(
+            authors=("Wen Jin", "Anthony K. H. Tung", "Jiawei Han", "Wei Wang"),
+            title="Ranking outliers using symmetric neighborhood relationship",
+            venue="Pacific-Asia Conference on Knowledge Discovery and Data Mining",
+            year=2006,
+            doi="10.1007/11731139_68",
+        ),
+    )
+    divides_by_distance = True
+    neutral_score = 1.0
+
+    def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
+        edges, reverse, radius = hoods.edges, hoods.reverse, self.graph_.radius
+        only_reverse = reverse.distances > hoods.reach.take(reverse.points)
+        densities = edges.sum(1 / radius.take(edges.indices))
+        densities += reverse.sum(only_reverse / radius.take(reverse.indices))
+        return hoods.radius * densities / (edges.sizes + reverse.sum(only_reverse))

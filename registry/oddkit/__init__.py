@@ -1,0 +1,65 @@
+"""Outlier detection: pluggable detectors, exact neighbour search and YAML benchmarks."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oddkit import neighbors as neighbors
+    from oddkit.checks import check as check
+    from oddkit.data import Dataset as Dataset
+    from oddkit.data import DataSource as DataSource
+    from oddkit.detector.base import Detector as Detector
+    from oddkit.detector.capabilities import CAPABILITIES as CAPABILITIES
+    from oddkit.detector.graph_based import GraphDetector as GraphDetector
+    from oddkit.detector.parameters import parameter as parameter
+    from oddkit.detector.references import Reference as Reference
+    from oddkit.errors import InputError as InputError
+    from oddkit.hooks import hookimpl as hookimpl
+    from oddkit.metrics import Metric as Metric
+    from oddkit.registry import create as create
+    from oddkit.registry import describe as describe
+    from oddkit.registry import get as get
+    from oddkit.registry import names as names
+
+# Each name is imported on first use, so that `oddkit --help` loads no numerical library.
+_EXPORTS = {
+    "CAPABILITIES": "detector.capabilities:CAPABILITIES",
+    "DataSource": "data:DataSource",
+    "Dataset": "data:Dataset",
+    "Detector": "detector.base:Detector",
+    "GraphDetector": "detector.graph_based:GraphDetector",
+    "InputError": "errors:InputError",
+    "Metric": "metrics:Metric",
+    "Reference": "detector.references:Reference",
+    "build_docs": "manual:build_docs",
+    "check": "checks:check",
+    "create": "registry:create",
+    "describe": "registry:describe",
+    "get": "registry:get",
+    "hookimpl": "hooks:hookimpl",
+    "load": "models:load",
+    "names": "registry:names",
+    "neighbors": "neighbors:",
+    "new_plugin": "scaffold:new_plugin",
+    "parameter": "detector.parameters:parameter",
+    "report": "reports:write_report",
+    "run": "reports:run_benchmark",
+    "save": "models:save",
+    "schema": "experiments:config_schema",
+    "score": "scoring:score",
+    "validate": "experiments:load_config",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'oddkit' has no attribute {name!r}")
+    module_name, _, attribute = _EXPORTS[name].partition(":")
+    module = importlib.import_module(f"oddkit.{module_name}")
+    globals()[name] = getattr(module, attribute) if attribute else module
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

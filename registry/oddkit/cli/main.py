@@ -1,0 +1,66 @@
+"""The `oddkit` command."""
+
+import importlib
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from oddkit.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Command name → module and function, in the order that `--help` lists them.
+_COMMANDS = {
+    "score": ("score", "score"),
+    "run": ("run", "run"),
+    "report": ("report", "report"),
+    "validate": ("validate", "validate"),
+    "schema": ("validate", "schema"),
+    "list": ("catalog", "list_detectors"),
+    "info": ("catalog", "info"),
+    "new-plugin": ("new_plugin", "new_plugin"),
+    "check": ("check", "check"),
+    "docs": ("docs", "docs"),
+}
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is wanted, and reports bad input in one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, function = _COMMANDS[cmd_name]
+        return getattr(importlib.import_module(f"oddkit.cli.{module}"), function)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_: _tell("warning", message)  # type: ignore[assignment]
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it.
+        except (InputError, OSError) as error:
+            _tell("error", error)
+            sys.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            _tell("error", "interrupted")
+            sys.exit(INTERRUPTED)
+
+
+def _tell(kind: str, message: object) -> None:
+    from oddkit.terminal import plain
+
+    click.echo(f"{kind}: {plain(message)}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="oddkit")
+def main() -> None:
+    """Find the outliers in a table, and compare the detectors that do."""

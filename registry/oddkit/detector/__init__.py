@@ -1,0 +1,1 @@
+"""The detector contract: base classes, and what a detector declares about itself."""

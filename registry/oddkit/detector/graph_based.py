@@ -1,0 +1,87 @@
+"""The base class of detectors that work from the neighbour graph."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from oddkit.detector.base import Detector
+from oddkit.detector.parameters import parameter
+from oddkit.errors import InputError
+from oddkit.neighbors import METRICS, NeighborGraph, Neighborhoods, NewNeighborhoods
+
+
+class GraphDetector(Detector):
+    """A detector that is a formula on neighbourhoods.
+
+    A subclass writes `score_neighborhoods`, and `learn_graph` if it has something to learn. Both
+    see each distinct row once, with ties included. Repeated rows, and rows that equal a training
+    row, are dealt with here.
+
+    Attributes:
+        divides_by_distance: Whether the formula ignores copies. If so, a location with more than
+            k rows is a cluster of its own, and gets the lowest training score.
+        neutral_score: The score where the formula gives 0/0, as it may with very few locations.
+        graph_: The training rows' neighbour graph.
+    """
+
+    divides_by_distance: ClassVar[bool] = False
+    neutral_score: ClassVar[float] = np.nan
+
+    n_neighbors: int = parameter(20, "Number of neighbours, k, not counting the row.", minimum=1)
+    metric: str = parameter("euclidean", "Distance between rows.", enum=list(METRICS))
+
+    def learn_graph(self, graph: NeighborGraph) -> np.ndarray:
+        """Learn from the training graph, and return the score of each of its locations."""
+        return self.score_neighborhoods(graph)
+
+    def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
+        """Return the outlier score of each of `hoods.points`, given what was learned."""
+        raise NotImplementedError(f"{type(self).__name__} must define score_neighborhoods(hoods)")
+
+    @property
+    def uses_graph(self) -> bool:
+        """Whether, with these parameters, a shared graph saves it any work."""
+        return True
+
+    def fit(self, X: Any, y: object = None, graph: NeighborGraph | None = None) -> Self:
+        """Fit on X. A `graph` of the same rows, at this k or a larger one, saves the search."""
+        if graph is None:
+            return super().fit(X)
+        return self._fit(X, lambda rows: self._learn_locations(self._matching(graph, rows)))
+
+    def outlier_score(self, X: Any, neighborhoods: NewNeighborhoods | None = None) -> np.ndarray:
+        """Score any rows. `neighborhoods`, from the shared graph's `query(X)`, saves the search."""
+        if neighborhoods is None:
+            return super().outlier_score(X)
+        rows = self.checked_rows(X)
+        if neighborhoods.locations is not self.graph_.locations:
+            raise InputError("The neighbourhoods do not come from the graph given to fit.")
+        return self._finite_scores(lambda _: self._score_new(neighborhoods.at(self.graph_.k)), rows)
+
+    def learn(self, X: np.ndarray) -> np.ndarray:
+        """Build the graph of the training rows and score them through `learn_graph`."""
+        return self._learn_locations(NeighborGraph(X, self.n_neighbors, self.metric))
+
+    def score_rows(self, X: np.ndarray) -> np.ndarray:
+        """Find the rows' neighbourhoods and score them through `score_neighborhoods`."""
+        return self._score_new(self.graph_.query(X))
+
+    def _matching(self, graph: NeighborGraph, rows: np.ndarray) -> NeighborGraph:
+        if graph.metric != self.metric or not graph.is_of(rows):
+            raise InputError("The graph was built from other rows or with another metric.")
+        return graph.at(self.n_neighbors)
+
+    def _learn_locations(self, graph: NeighborGraph) -> np.ndarray:
+        self.graph_ = graph
+        scores = self._or_neutral(self.learn_graph(graph))
+        if self.divides_by_distance:
+            scores[graph.locations.counts > graph.k] = scores.min()
+        self._location_scores = scores
+        return scores[graph.locations.of_row]
+
+    def _score_new(self, hoods: NewNeighborhoods) -> np.ndarray:
+        scores = self._or_neutral(self.score_neighborhoods(hoods)) if len(hoods) else np.empty(0)
+        return hoods.per_row(self._location_scores, scores)
+
+    def _or_neutral(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(scores), self.neutral_score, scores)

@@ -1,0 +1,107 @@
+"""A parameter is declared once; its constructor argument, schema and checks follow from that."""
+
+import dataclasses
+import math
+import numbers
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+import jsonschema
+import numpy as np
+
+from oddkit.errors import InputError, suggestion
+
+Schema = dict[str, Any]
+
+_JSON_TYPES = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    tuple: "array",
+    dict: "object",
+    types.NoneType: "null",
+}
+
+
+def parameter(default: Any, description: str, **limits: Any) -> Any:
+    """Declare a detector's parameter: `n_bins: int = parameter(10, "Bins a column.", minimum=2)`.
+
+    Args:
+        default: The value when none is given.
+        description: A sentence for `oddkit info`, editors and the manual.
+        **limits: JSON Schema keywords, such as `minimum`, `exclusiveMaximum` or `enum`.
+            The type comes from the annotation.
+    """
+    return dataclasses.field(default=default, metadata={**limits, "description": description})
+
+
+def _is_integer(_: object, value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def _is_number(checker: object, value: object) -> bool:
+    return _is_integer(checker, value) or (
+        isinstance(value, float | np.floating) and math.isfinite(value)
+    )
+
+
+Validator: Any = jsonschema.validators.extend(
+    jsonschema.Draft202012Validator,
+    type_checker=jsonschema.Draft202012Validator.TYPE_CHECKER.redefine_many(
+        {
+            "integer": _is_integer,
+            "number": _is_number,
+            "boolean": lambda _, value: isinstance(value, bool | np.bool_),
+            "array": lambda _, value: isinstance(value, list | tuple),
+        }
+    ),
+)
+"""JSON Schema 2020-12 for Python values: NumPy scalars count, 5.0 is no integer, NaN no number."""
+
+
+def schema_of(detector_class: Any) -> dict[str, Schema]:
+    """Return the JSON Schema of each declared parameter."""
+    annotations = typing.get_type_hints(detector_class)
+    return {
+        field.name: {
+            **_type_of(annotations[field.name]),
+            "default": field.default,
+            **field.metadata,
+        }
+        for field in dataclasses.fields(detector_class)
+    }
+
+
+def _type_of(annotation: Any) -> Schema:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Literal:
+        return {**_type_of(type(arguments[0])), "enum": list(arguments)}
+    if origin in (typing.Union, types.UnionType):
+        return {"type": [_type_of(argument).get("type") for argument in arguments]}
+    json_type = _JSON_TYPES.get(origin or annotation)
+    return {"type": json_type} if json_type else {}
+
+
+def check_values(owner: str, validators: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+    """Raise `InputError` for the first value that is unknown or that its schema refuses."""
+    for name, value in values.items():
+        if name not in validators:
+            hint = suggestion(name, validators) or f" It has {', '.join(validators)}."
+            raise InputError(f"{owner} has no parameter {name!r}.{hint}")
+        for error in validators[name].iter_errors(value):
+            choices = map(str, error.validator_value) if error.validator == "enum" else ()
+            raise InputError(f"{owner}: {name}: {error.message}.{suggestion(value, choices)}")
+
+
+def allowed_values(schema: Schema) -> str:
+    """Say in a few words what a parameter's schema allows, such as "integer ≥ 1"."""
+    if "enum" in schema:
+        return ", ".join(map(str, schema["enum"]))
+    kinds = schema.get("type", "any")
+    signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+    limits = ", ".join(f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)
+    return f"{kinds if isinstance(kinds, str) else ' or '.join(kinds)} {limits}".strip()

@@ -1,0 +1,25 @@
+"""The hooks through which a package adds to oddkit. The built-ins use them too."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("oddkit")
+hookimpl = pluggy.HookimplMarker("oddkit")
+"""Marks a function of a plugin module as the implementation of a hook."""
+
+
+@hookspec
+def register_detectors() -> Iterable[type] | None:
+    """Return subclasses of `oddkit.Detector`."""
+
+
+@hookspec
+def register_data_sources() -> Iterable[Any] | None:
+    """Return instances of `oddkit.DataSource`."""
+
+
+@hookspec
+def register_metrics() -> Iterable[Any] | None:
+    """Return instances of `oddkit.Metric`."""

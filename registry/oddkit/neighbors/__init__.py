@@ -1,0 +1,27 @@
+"""Exact neighbour search, and the neighbour graph that handles ties and repeated rows."""
+
+from oddkit.neighbors.blocks import Block
+from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
+from oddkit.neighbors.graph import NeighborGraph, NewNeighborhoods
+from oddkit.neighbors.locations import Locations
+from oddkit.neighbors.neighborhoods import Neighborhoods
+from oddkit.neighbors.search import METRICS, Index, kneighbors, pairwise_distances, thread_count
+from oddkit.neighbors.threads import in_parallel, slices
+
+__all__ = [
+    "METRICS",
+    "TIE_FACTOR",
+    "Block",
+    "Edges",
+    "Index",
+    "Locations",
+    "NeighborGraph",
+    "Neighborhoods",
+    "NewNeighborhoods",
+    "ReverseEdges",
+    "in_parallel",
+    "kneighbors",
+    "pairwise_distances",
+    "slices",
+    "thread_count",
+]

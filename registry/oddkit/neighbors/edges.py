@@ -1,0 +1,72 @@
+"""Lists of neighbours that differ in length, stored flat."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+TIE_FACTOR = 1 / (1 - 1e-12)
+"""A distance is tied with a smaller one when it is at most this many times as large."""
+
+
+@dataclass(frozen=True)
+class Edges:
+    """From each point to its neighbours, nearest first.
+
+    Attributes:
+        starts: Point i's edges are `starts[i]:starts[i + 1]`.
+        indices: The training location at each edge's far end.
+        distances: Each edge's length, which is never zero.
+    """
+
+    starts: np.ndarray
+    indices: np.ndarray
+    distances: np.ndarray
+
+    @functools.cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of each point's edges."""
+        return self.starts[1:] - self.starts[:-1]
+
+    def spread(self, per_point: np.ndarray) -> np.ndarray:
+        """Repeat each point's value for each of its edges."""
+        return per_point.repeat(self.sizes)
+
+    def sum(self, per_edge: np.ndarray) -> np.ndarray:
+        """Add up each point's edges' values."""
+        if not len(per_edge):  # A lone location has no edge; otherwise every point has one.
+            return np.zeros(len(self.sizes))
+        return np.add.reduceat(per_edge, self.starts[:-1])
+
+    def mean(self, per_edge: np.ndarray) -> np.ndarray:
+        """Average each point's edges' values."""
+        return self.sum(per_edge) / self.sizes
+
+    def search(self, points: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """For each of `points`, the position of its first edge that is longer than its limit."""
+        position, end = self.starts[points], self.starts[points + 1]
+        for power in reversed(range(int((end - position).max(initial=0)).bit_length())):
+            ahead = np.minimum(position + (1 << power), end)
+            position = np.where(self.distances[ahead - 1] <= limits, ahead, position)
+        return position
+
+
+@dataclass(frozen=True)
+class ReverseEdges:
+    """To each point from the training locations that count it as a neighbour, in no order.
+
+    Attributes:
+        points: The point that each edge reaches.
+        indices: The training location that it comes from.
+        distances: Its length.
+        point_count: The number of points, including those that no edge reaches.
+    """
+
+    points: np.ndarray
+    indices: np.ndarray
+    distances: np.ndarray
+    point_count: int
+
+    def sum(self, per_edge: np.ndarray) -> np.ndarray:
+        """Add up the values of the edges that reach each point."""
+        return np.bincount(self.points, per_edge, minlength=self.point_count)

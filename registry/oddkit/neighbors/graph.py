@@ -1,0 +1,145 @@
+"""The neighbour graph of the training rows, and its answer for new rows."""
+
+import functools
+from typing import Any, Self
+
+import numpy as np
+
+from oddkit.errors import InputError
+from oddkit.neighbors.edges import ReverseEdges
+from oddkit.neighbors.locations import Locations
+from oddkit.neighbors.neighborhoods import Neighborhoods
+from oddkit.neighbors.search import Balls, Index, TooManyEdges, unit_rows
+from oddkit.neighbors.ties import Search, edge_limit, too_many_ties
+from oddkit.neighbors.votes import Ballots
+
+LARGEST_COORDINATE = 1e300
+"""Values beyond this count as equal to it, which leaves room for sums of distances."""
+_ROWS_COMPARED = 64
+
+
+class NeighborGraph(Neighborhoods):
+    """The neighbourhoods of a table's distinct rows, with ties and counts.
+
+    Its `points` are the training locations, and none is its own neighbour. `at(k)` gives any
+    smaller k for free.
+
+    Args:
+        X: The training rows.
+        k: The number of neighbours before ties.
+        metric: One of `METRICS`.
+    """
+
+    def __init__(self, X: Any, k: int, metric: str = "euclidean") -> None:
+        rows = _coordinates(X, metric)
+        if not 1 <= k < len(rows):
+            raise InputError(
+                f"n_neighbors={k} must be at least 1 and below the number of rows, but X has "
+                f"{len(rows)} sample{'s' * (len(rows) != 1)}. Give more rows or a smaller k."
+            )
+        locations = Locations(rows)
+        index = Index(locations.points, metric)
+        search = Search(index, locations.points, int(k), len(locations), own=True)
+        super().__init__(search, int(k), locations)
+
+    def query(self, X: Any) -> "NewNeighborhoods":
+        """Return the neighbourhoods, among the training rows, of any other rows."""
+        rows = _coordinates(X, self.metric)
+        if rows.shape[1] != self.points.shape[1]:
+            raise InputError(f"X has {rows.shape[1]} columns, not {self.points.shape[1]}.")
+        of_row = self.locations.find(rows)
+        is_new = of_row < 0
+        points = rows if len(rows) > 1 and is_new.all() else rows[is_new]
+        point_of_new_row = np.zeros(len(points), np.intp)
+        if len(points) > 1:
+            distinct = Locations(points)
+            points, point_of_new_row = distinct.points, distinct.of_row
+        search = Search(self.index, points, self.k, len(self), own=False)
+        return NewNeighborhoods(self, search, of_row, point_of_new_row)
+
+    def is_of(self, rows: np.ndarray) -> bool:
+        """Whether this is the graph of `rows`, judged by their shape and a sample of them."""
+        of_row = self.locations.of_row
+        sample = slice(None, None, max(1, len(rows) // _ROWS_COMPARED))
+        return len(rows) == len(of_row) and np.array_equal(
+            _coordinates(rows[sample], self.metric), self.points[of_row[sample]]
+        )
+
+    @property
+    def reverse(self) -> ReverseEdges:
+        """To each location from those that count it as a neighbour."""
+        edges = self.edges
+        sources = edges.spread(np.arange(len(self)))
+        return ReverseEdges(edges.indices, sources, edges.distances, len(self))
+
+    def votes(self, weights: np.ndarray) -> np.ndarray:
+        """The votes that a row at each location gets: see `Neighborhoods.votes`."""
+        return self._ballots.training_votes(weights)
+
+    @functools.cached_property
+    def _ballots(self) -> Ballots:
+        return Ballots(self.edges, self.locations.counts)
+
+    @functools.cached_property
+    def _balls(self) -> Balls:
+        return self.index.balls(self.reach)
+
+    def _narrow(self, k: int) -> Self:
+        narrowed = object.__new__(type(self))
+        Neighborhoods.__init__(narrowed, self._search, k, self.locations)
+        return narrowed
+
+
+class NewNeighborhoods(Neighborhoods):
+    """What `NeighborGraph.query` returns. Its `points` are the distinct rows not seen at fit."""
+
+    def __init__(
+        self,
+        graph: NeighborGraph,
+        search: Search,
+        location_of_row: np.ndarray,
+        point_of_new_row: np.ndarray,
+    ) -> None:
+        super().__init__(search, graph.k, graph.locations)
+        self._graph = graph
+        self._location_of_row, self._point_of_new_row = location_of_row, point_of_new_row
+
+    def per_row(self, per_location: np.ndarray, per_point: np.ndarray) -> np.ndarray:
+        """A value for each queried row: its training location's if it has one, or its point's."""
+        values = per_location[self._location_of_row]
+        values[self._location_of_row < 0] = per_point[self._point_of_new_row]
+        return values
+
+    @functools.cached_property
+    def reverse(self) -> ReverseEdges:
+        """To each point from the training locations y with d(x, y) ≤ r(y)."""
+        limit = edge_limit(len(self), self.k)
+        try:
+            starts, indices, distances = self._graph._balls.containing(self.points, limit)
+        except TooManyEdges:
+            raise too_many_ties("reverse edges", limit, self.metric) from None
+        points = np.arange(len(self)).repeat(starts[1:] - starts[:-1])
+        return ReverseEdges(points, indices, distances, len(self))
+
+    def votes(self, weights: np.ndarray) -> np.ndarray:
+        """The votes that each point would get: see `Neighborhoods.votes`."""
+        return self._graph._ballots.new_votes(self.reverse, weights)
+
+    def _narrow(self, k: int) -> Self:
+        rows = self._location_of_row, self._point_of_new_row
+        return type(self)(self._graph.at(k), self._search, *rows)
+
+
+def _coordinates(X: Any, metric: str) -> np.ndarray:
+    rows = np.ascontiguousarray(X, dtype=np.float64)
+    if rows.ndim != 2 or not rows.size:
+        raise InputError(f"X must be a matrix with rows and columns, not of shape {rows.shape}.")
+    largest = max(rows.max(), -rows.min())
+    if not np.isfinite(largest):
+        row, column = np.argwhere(~np.isfinite(rows))[0]
+        raise InputError(f"X contains NaN or infinity at row {row}, column {column}.")
+    if metric == "cosine":
+        return unit_rows(rows)
+    if largest > LARGEST_COORDINATE:
+        return rows.clip(-LARGEST_COORDINATE, LARGEST_COORDINATE)
+    return rows

@@ -1,0 +1,113 @@
+"""What a formula may ask about the neighbours of a set of points."""
+
+import abc
+import functools
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from oddkit.errors import InputError
+from oddkit.neighbors.blocks import Block, map_blocks
+from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
+from oddkit.neighbors.locations import Locations, read_only
+from oddkit.neighbors.ties import Nearest, Search, edges_with_ties
+
+
+class Neighborhoods(abc.ABC):
+    """For each of some distinct points, the training locations no farther than its k-th nearest.
+
+    The training graph is one of these, and so is its answer for new rows, so one formula serves
+    both. Everything is computed when first asked for, and is read-only: detectors share it.
+
+    Attributes:
+        points: The distinct points (m × d); unit vectors under the cosine metric.
+        k: The number of neighbours before ties.
+        locations: The distinct training rows, which every index refers to.
+        index: The search index of those locations.
+    """
+
+    def __init__(self, search: Search, k: int, locations: Locations) -> None:
+        self.points, self.index, self.k, self.locations = search.points, search.index, k, locations
+        self._search = search
+        self._narrowed: Self | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_narrowed": None}
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def metric(self) -> str:
+        """The name of the distance."""
+        return self.index.metric
+
+    def at(self, k: int) -> Self:
+        """The same neighbourhoods at a smaller k, without another search."""
+        if k == self.k:
+            return self
+        if not 1 <= k < self.k:
+            raise InputError(f"A graph with k = {self.k} cannot give k = {k}.")
+        narrowed = self._narrowed
+        if narrowed is None or narrowed.k != k:
+            narrowed = self._narrowed = self._narrow(k)
+        return narrowed
+
+    @property
+    def nearest(self) -> Nearest:
+        """The search's result: at least k + 1 locations for each point, if there are as many."""
+        return self._search.nearest
+
+    @functools.cached_property
+    def radius(self) -> np.ndarray:
+        """r(x): the distance from each point to its k-th nearest location, or to its farthest."""
+        distances = self.nearest.distances[:, : self.k]
+        return read_only(distances[:, -1].copy() if distances.size else np.zeros(len(self)))
+
+    @functools.cached_property
+    def reach(self) -> np.ndarray:
+        """The longest distance that ties with `radius`: N(x) is all that lies within it."""
+        return read_only(self.radius * TIE_FACTOR)
+
+    @functools.cached_property
+    def edges(self) -> Edges:
+        """N(x): from each point to its neighbouring locations, ties included."""
+        return Edges(*map(read_only, edges_with_ties(self._search, self.k, self.reach)))
+
+    @property
+    @abc.abstractmethod
+    def reverse(self) -> ReverseEdges:
+        """To each point from the training locations that count it as a neighbour."""
+
+    @abc.abstractmethod
+    def votes(self, weights: np.ndarray) -> np.ndarray:
+        """The votes that a row at each point gets from the training rows, copies included.
+
+        Every training row gives `weights[0]` to its nearest row, `weights[1]` to the next, and so
+        on to the k-th. Tied rows share the weights of the places that they span. A new point gets
+        what it would if it alone were added.
+        """
+
+    def neighbor_mean(self, per_location: np.ndarray) -> np.ndarray:
+        """Average, over each point's neighbours, a value that each training location has."""
+        return self.edges.mean(per_location.take(self.edges.indices))
+
+    def row_distances(self) -> np.ndarray:
+        """The distances to each point's k nearest rows (m × k), counting every copy."""
+        distances, indices = (part[:, : self.k] for part in self.nearest)
+        counts = self.locations.counts
+        if len(counts) == len(self.locations.of_row):
+            return distances
+        copies = counts - 1 if self._search.own else np.zeros(len(self), np.intp)
+        rows_so_far = np.column_stack([copies, counts[indices]]).cumsum(axis=1).clip(max=self.k)
+        repeats = np.diff(rows_so_far, axis=1, prepend=0)
+        with_copies = np.column_stack([np.zeros(len(self)), distances])
+        return with_copies.repeat(repeats.ravel()).reshape(len(self), self.k)
+
+    def map_blocks(self, formula: Callable[[Block], np.ndarray]) -> np.ndarray:
+        """A value for each point, from a formula that works on a `Block` of points at a time."""
+        return map_blocks(formula, self.points, self.edges, self.k, self.locations, self.index)
+
+    @abc.abstractmethod
+    def _narrow(self, k: int) -> Self: ...

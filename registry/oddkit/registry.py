@@ -1,0 +1,202 @@
+"""Finding detectors, data sources and metrics by name."""
+
+import functools
+import inspect
+import os
+import re
+import tokenize
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oddkit.errors import InputError, install_hint, suggestion
+from oddkit.hooks import hookimpl
+from oddkit.plugins import Origin, Plugins, Problem
+
+if TYPE_CHECKING:
+    from oddkit.detector.base import Detector
+
+NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+
+_plugins = functools.cache(Plugins)
+
+
+class Catalog:
+    """Everything that plugins offer through one hook."""
+
+    def __init__(self, kind: str, hook: str, verify: Callable[[Any], None]) -> None:
+        self._kind, self._hook, self._verify = kind, hook, verify
+
+    def names(self) -> list[str]:
+        """The names on offer, sorted."""
+        return sorted(self._entries)
+
+    def offers(self, name: str) -> list[tuple[Any, Origin]]:
+        """All that is offered under a name: more than one when packages clash."""
+        return self._entries.get(name, [])
+
+    def get(self, name: str) -> Any:
+        """The one thing with this name."""
+        return self._only(name)[0]
+
+    def origin(self, name: str) -> Origin:
+        """The package that provides this name."""
+        return self._only(name)[1]
+
+    def forget(self) -> None:
+        """Ask the plugins again on next use."""
+        vars(self).pop("_entries", None)
+
+    def _only(self, name: str) -> tuple[Any, Origin]:
+        offers = self.offers(name)
+        if not offers:
+            raise InputError(f"no {self._kind} is called {name!r}.{self._hint(str(name))}")
+        if len(offers) > 1:
+            packages = " and ".join(str(origin) for _, origin in offers)
+            raise InputError(
+                f"the {self._kind} name {name!r} is taken by both {packages}: "
+                "uninstall or rename one."
+            )
+        return offers[0]
+
+    def _hint(self, name: str) -> str:
+        if name.startswith("pyod.") and not any(
+            known.startswith("pyod.") for known in self._entries
+        ):
+            return f" PyOD's detectors are an extra: {install_hint('pyod')}."
+        return suggestion(name, self._entries) or f" Installed: {', '.join(self.names())}."
+
+    @functools.cached_property
+    def _entries(self) -> dict[str, list[tuple[Any, Origin]]]:
+        plugins = _plugins()
+        entries: dict[str, list[tuple[Any, Origin]]] = {}
+        for origin, call in plugins.offers(self._hook):
+            items: list[Any] = []
+            with plugins.guard(origin):
+                for result in call():
+                    if isinstance(result, str | type) or not hasattr(result, "__iter__"):
+                        raise InputError(f"{self._hook} must return a list, not {result!r}")
+                    items += result
+            for item in items:
+                with plugins.guard(origin):
+                    self._verify(item)
+                    name = getattr(item, "name", None)
+                    if not isinstance(name, str) or not NAME_PATTERN.fullmatch(name):
+                        raise InputError(
+                            f"{item!r} needs a `name` of letters, digits, '_', '.' and '-'"
+                        )
+                    offers = entries.setdefault(name, [])
+                    if all(item is not offered for offered, _ in offers):
+                        offers.append((item, origin))
+        return entries
+
+
+def _is_detector(item: object) -> bool:
+    from oddkit.detector.base import Detector
+
+    return isinstance(item, type) and issubclass(item, Detector)
+
+
+def _verify_detector(item: Any) -> None:
+    if not _is_detector(item):
+        raise InputError(f"{item!r} is not a subclass of oddkit.Detector")
+    item.check_declarations()
+
+
+def _requires(method: str, kind: str) -> Callable[[Any], None]:
+    def verify(item: Any) -> None:
+        if not callable(getattr(item, method, None)):
+            raise InputError(f"{item!r} is not an {kind}")
+
+    return verify
+
+
+detectors = Catalog("detector", "register_detectors", _verify_detector)
+data_sources = Catalog(
+    "data source", "register_data_sources", _requires("load", "oddkit.DataSource")
+)
+metrics = Catalog("metric", "register_metrics", _requires("compute", "oddkit.Metric"))
+_CATALOGS = (detectors, data_sources, metrics)
+
+
+def names() -> list[str]:
+    """Return the name of every installed detector."""
+    return detectors.names()
+
+
+def get(name: str) -> "type[Detector]":
+    """Return the detector class called `name`."""
+    return detectors.get(name)
+
+
+def create(name: str, /, **params: Any) -> "Detector":
+    """Return an unfitted detector, with `params` checked against its schema."""
+    detector_class = get(name)
+    detector_class.check_parameters(params)
+    return detector_class(**params)
+
+
+def describe(name: str) -> dict[str, Any]:
+    """Return a detector's package, summary, parameters, capabilities, complexity and references."""
+    return _description(get(name), detectors.origin(name))
+
+
+def describe_all() -> list[dict[str, Any]]:
+    """Describe every installed detector, including each of those that share a name."""
+    return [_description(*offer) for name in names() for offer in detectors.offers(name)]
+
+
+def _description(detector_class: "type[Detector]", origin: Origin) -> dict[str, Any]:
+    summary = inspect.cleandoc(detector_class.__doc__ or "").partition("\n\n")[0]
+    return {
+        "name": detector_class.name,
+        "package": origin.package,
+        "version": origin.version,
+        "summary": " ".join(summary.split()),
+        "parameters": detector_class.get_parameter_schema(),
+        "capabilities": detector_class.get_capabilities(),
+        "complexity": detector_class.get_complexity(),
+        "references": detector_class.get_references(),
+    }
+
+
+def problems() -> list[Problem]:
+    """Return why each plugin that was left out was."""
+    for catalog in _CATALOGS:
+        catalog.names()
+    return list(_plugins().problems)
+
+
+def load_file(path: str | os.PathLike[str]) -> None:
+    """Run a local Python file as a plugin. Without hooks, it offers the detectors it defines."""
+    try:
+        with tokenize.open(path) as file:
+            text = file.read()
+    except (OSError, SyntaxError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read as Python: {error}") from error
+    load_source(str(Path(path).resolve()), text)
+
+
+def load_source(filename: str, text: str) -> None:
+    """Do what `load_file` does, given the file's text: for workers that share no disk."""
+    if _plugins().sources.get(filename) != text:
+        _plugins().add_source(filename, text, _offer_own_detectors)
+        for catalog in _CATALOGS:
+            catalog.forget()
+
+
+def local_sources() -> dict[str, str]:
+    """Return the text of each local plugin file loaded so far, by file name."""
+    return dict(_plugins().sources)
+
+
+def _offer_own_detectors(module: types.ModuleType) -> Callable[[], object]:
+    own = [
+        item
+        for item in vars(module).values()
+        if _is_detector(item) and item.__module__ == module.__name__ and "name" in vars(item)
+    ]
+    if not own:
+        raise InputError("it defines no subclass of oddkit.Detector with a `name`, and no hook")
+    return hookimpl(lambda: own)
