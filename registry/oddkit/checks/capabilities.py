@@ -1,0 +1,90 @@
+"""One check for each name in `oddkit.CAPABILITIES`."""
+
+from unittest import mock
+
+import numpy as np
+
+from oddkit.checks import samples
+from oddkit.checks.rule import capability
+from oddkit.checks.stability import expect_order_free
+from oddkit.checks.subject import Inapplicable, Subject, expect, expect_found, expect_same
+from oddkit.detector.graph_based import GraphDetector
+from oddkit.neighbors import Index, NeighborGraph
+
+
+@capability("Score new rows with the training formula, from what was stored while fitting.")
+def scores_new_rows(subject: Subject) -> None:
+    """Fitted on ordinary rows, it finds the outliers among rows that it has not seen."""
+    fitted = subject.fit(samples.isolated(seed=5)[: -samples.PLANTED])
+    scores = fitted.outlier_score(samples.isolated())
+    expect_found(scores, samples.PLANTED, 0.9, "on unseen rows")
+    # A ranking alone would not notice new rows that are scored on another scale.
+    above = np.mean(scores[: -samples.PLANTED] > np.median(fitted.outlier_scores_))
+    expect(0.1 < above < 0.9, f"{above:.0%} of ordinary unseen rows outscored the training median")
+
+
+@capability("Subclass `oddkit.GraphDetector`, and take neighbours only from what it hands you.")
+def neighbor_graph(subject: Subject) -> None:
+    """Given a graph with a larger k, it searches no more and scores as a separate fit does."""
+    expect(issubclass(subject.cls, GraphDetector), "it was no GraphDetector")
+    if not subject.new().uses_graph:
+        raise Inapplicable("with these parameters it uses no graph")
+    for X in (samples.ordinary(), samples.integers()):
+        detector, probes = subject.new(), subject.probes(X)
+        graph = NeighborGraph(X, detector.n_neighbors + 15, detector.metric)
+        hoods = graph.query(probes)
+        with mock.patch.object(Index, "__init__", autospec=True, side_effect=Index.__init__) as spy:
+            detector.fit(X, graph=graph)
+            new_scores = detector.outlier_score(probes, neighborhoods=hoods)
+        expect(not spy.called, "it built a search index of its own")
+        shared = np.concatenate([detector.outlier_scores_, new_scores])
+        expect_same(shared, subject.all_scores(subject.fit(X), X), "with a shared graph")
+
+
+@capability("Use no random numbers.")
+def deterministic(subject: Subject) -> None:
+    """The same rows always get the same scores, whatever the seed or their order."""
+    X = samples.ordinary()
+    first, second = ({"random_state": n} if subject.has("random_state") else {} for n in (1, 2))
+    expect_same(subject.scores(X, **second), subject.scores(X, **first), "in a second fit")
+    if "row-order" not in subject.cls.contract_exceptions:
+        expect_order_free(subject)
+
+
+@capability("Rank or rescale each column while fitting.")
+def column_scale_invariant(subject: Subject) -> None:
+    """Multiplying each column by its own positive factor changes no score."""
+    X = samples.ordinary()
+    rescaled = X * [1e6, 1e-4, 3.0, 0.7]
+    actual, expected = (subject.all_scores(subject.fit(table), table) for table in (rescaled, X))
+    expect_same(actual, expected, "with the columns rescaled")
+
+
+@capability("Judge a row against more rows than any group of anomalies holds.")
+def clustered_anomalies(subject: Subject) -> None:
+    """A far group of 5% of the rows, tight or identical, gets a ROC AUC of at least 0.99."""
+    for rows in (300, 10_000):
+        for kind, spread in [("tight", 0.05), ("identical", 0.0)]:
+            scores = subject.scores(samples.burst(rows, spread))
+            expect_found(scores, rows // 20, 0.99, f"with {rows // 20} {kind} rows in {rows:,}")
+
+
+@capability("Compare a row's density with that of its neighbours.")
+def local_anomalies(subject: Subject) -> None:
+    """Rows just outside a dense cluster outscore the ordinary rows of a sparse one."""
+    scores = subject.scores(samples.two_densities())
+    expect_found(scores, samples.PLANTED, 0.9, "with a dense and a sparse cluster")
+
+
+@capability("Write `explain_columns(X)`, giving what each column adds to each row's score.")
+def explains_by_column(subject: Subject) -> None:
+    """`explain_columns(X)` is rows × columns, and largest at a row's one wrong cell."""
+    X = samples.ordinary(400, 6)
+    wrong = np.arange(12) % 6
+    X[:12] *= 0.5
+    X[np.arange(12), wrong] = np.repeat([9.0, -9.0], 6)
+    shares = np.asarray(subject.fit(X).explain_columns(X[:12]))
+    expect(shares.shape == (12, 6), f"its shape was {shares.shape} for 12 rows of 6 columns")
+    expect(np.isfinite(shares).all(), "it held NaN or infinity")
+    named = np.count_nonzero(shares.argmax(axis=1) == wrong)
+    expect(named >= 11, f"it named the wrong cell in only {named} of 12 rows")

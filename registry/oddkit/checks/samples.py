@@ -1,0 +1,37 @@
+"""The seeded tables that detectors are checked on. Planted anomalies are always the last rows."""
+
+import numpy as np
+from scipy.linalg import hadamard
+
+PLANTED = 10
+
+
+def ordinary(rows: int = 150, columns: int = 4, seed: int = 0) -> np.ndarray:
+    """One Gaussian cloud, with no ties and no repeats."""
+    return np.random.default_rng(seed).normal(size=(rows, columns))
+
+
+def integers() -> np.ndarray:
+    """Small whole numbers: many tied distances and some repeated rows."""
+    return np.random.default_rng(1).binomial(9, 0.4, size=(200, 3)).astype(np.float64)
+
+
+def isolated(seed: int = 0) -> np.ndarray:
+    """A cloud, and `PLANTED` rows that are extreme in every column and far from each other."""
+    directions = hadamard(16)[1 : PLANTED + 1]
+    far = 8 * directions + ordinary(PLANTED, 16, seed + 1)
+    return np.vstack([ordinary(300, 16, seed), far])
+
+
+def burst(rows: int, spread: float) -> np.ndarray:
+    """A cloud, and one far group that holds a twentieth of the rows."""
+    X = ordinary(rows, 10)
+    X[-rows // 20 :] = 6 + spread * X[-rows // 20 :]
+    return X
+
+
+def two_densities() -> np.ndarray:
+    """A sparse and a dense cluster, and `PLANTED` rows that only the dense one finds remote."""
+    directions = hadamard(16)[1 : PLANTED + 1]
+    sparse = 5 * ordinary(200, 16, seed=2) + 40
+    return np.vstack([sparse, 0.1 * ordinary(200, 16, seed=3), 0.8 * directions])
