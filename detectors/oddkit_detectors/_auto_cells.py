@@ -1,0 +1,88 @@
+"""How far each cell lies from what the rest of its row predicts. Tables are columns × rows."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+# Wider tables are cut into groups of neighbouring columns, so that time is linear in the width.
+_GROUP = 100
+# In normal scores. A predictor stops at the outer edges, so a wild cell cannot accuse the others.
+_EDGES = np.array([-4.0, -1, 0, 1, 4])
+_ROWS_PER_WEIGHT = 10
+# No column is trusted to be predictable to better than this share of its spread.
+_BEST_FIT = 0.05
+
+
+class _Regression:
+    """A ridge regression of every column on the features of all the other columns."""
+
+    def __init__(self, features: np.ndarray, targets: np.ndarray, ridge: float) -> None:
+        """`features` is columns × features of a column × rows."""
+        self.feature_means = features.mean(axis=2, keepdims=True)
+        self.target_means = targets.mean(axis=1, keepdims=True)
+        groups = math.ceil(len(targets) / _GROUP)
+        pairs = zip(
+            np.array_split(features - self.feature_means, groups),
+            np.array_split(targets - self.target_means, groups),
+            strict=True,
+        )
+        # Unlike BLAS, a sparse product adds in one order whatever the batch: equal rows tie exactly.
+        self.weights = sparse.block_diag([_weights(*pair, ridge) for pair in pairs], format="csr")
+
+    def misses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        centered = (features - self.feature_means).reshape(-1, targets.shape[1])
+        return np.abs(targets - self.target_means - self.weights @ centered)
+
+
+def _weights(features: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
+    """Solve once with all features, then take each column's own out of its solution."""
+    columns, each, rows = features.shape
+    flat, own = features.reshape(-1, rows), np.arange(columns)
+    inverse = np.linalg.inv(flat @ flat.T / rows + ridge * np.eye(len(flat)))
+    weights = (targets @ flat.T / rows @ inverse).reshape(columns, columns, each)
+    inverse = inverse.reshape(columns, each, columns, each)
+    excess = np.linalg.solve(inverse[own, :, own], weights[own, own, :, None])
+    weights -= (inverse * excess[..., None]).sum(axis=1)
+    weights[own, own] = 0
+    return weights.reshape(columns, -1)
+
+
+class LinearCells:
+    """Misses of straight-line predictions, in units of those of the rows that it was given."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        ridge = 0.1 * values.var(axis=1).mean() or 1
+        self.regression = _Regression(values[:, None], values, ridge)
+        misses = self.regression.misses(values[:, None], values)
+        self.usual = np.sqrt(np.square(misses).mean(axis=1, keepdims=True) + ridge)
+
+    def worst(self, values: np.ndarray) -> np.ndarray:
+        """Return each row's largest miss."""
+        return (self.regression.misses(values[:, None], values) / self.usual).max(axis=0)
+
+
+class CurvedCells:
+    """Misses of broken-line predictions of normal scores, in about standard deviations.
+
+    A miss is magnified only as far as its column is predictable. So a rare flag counts by its
+    rarity alone, while a category that contradicts another counts for much more.
+    """
+
+    def __init__(self, scores: np.ndarray) -> None:
+        columns, rows = scores.shape
+        weights = min(columns, _GROUP) * (len(_EDGES) - 1)
+        self.edges = _EDGES if rows >= _ROWS_PER_WEIGHT * weights else _EDGES[[0, -1]]
+        features, tamed = self._features(scores), scores.clip(_EDGES[0], _EDGES[-1])
+        self.regression = _Regression(features, tamed, 0.01 + 1 / rows)
+        misses = self.regression.misses(features, tamed)
+        spread = np.maximum(tamed.std(axis=1), 1 / rows)
+        unexplained = np.sqrt(np.square(misses).mean(axis=1)) / spread
+        self.usual = unexplained.clip(_BEST_FIT, 1)[:, None]
+
+    def worst(self, scores: np.ndarray) -> np.ndarray:
+        """Return each row's largest miss."""
+        return (self.regression.misses(self._features(scores), scores) / self.usual).max(axis=0)
+
+    def _features(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, None].clip(self.edges[:-1, None], self.edges[1:, None])
