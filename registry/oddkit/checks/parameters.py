@@ -39,7 +39,7 @@ def schema(subject: Subject) -> None:
 
 @promise(DECLARE)
 def constructor(subject: Subject) -> None:
-    """The constructor takes the schema's parameters, with its defaults, and stores them as given."""
+    """The constructor takes the schema's parameters and defaults, and stores them as given."""
     declared = subject.cls.get_parameter_schema()
     taken = inspect.signature(subject.cls).parameters
     for name in sorted(declared.keys() ^ taken.keys()):
