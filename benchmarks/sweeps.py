@@ -1,0 +1,118 @@
+"""What `oddkit run` costs, start-up and report included: a sweep, tiny cells, and whole tables."""
+
+import contextlib
+import csv
+import importlib
+import json
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import psutil
+
+from benchmarks.harness import duration, isolated, print_table, run_limited
+
+SWEPT = ("odin", "knn", "lof", "loop", "inflo")
+K_VALUES = list(range(5, 101, 5))
+PARTS = ("sweep", "tiny", "tables")
+_TIMEOUT = 3600
+
+
+class Run(NamedTuple):
+    """A finished `oddkit run`."""
+
+    seconds: float
+    megabytes: float
+    cells: list[dict[str, str]]
+
+
+@click.command()
+@click.option("--data", type=click.Path(exists=True, path_type=Path), help="ADBench's tables.")
+@click.option("--only", type=click.Choice(PARTS), help="Run one part. `tiny` needs no data.")
+@click.option("--every", default=1, help="Time the sweep's baselines at every Nth k, and scale up.")
+def main(data: Path | None, only: str | None, every: int) -> None:
+    """Time `oddkit run` on a sweep over k, on 10,000 tiny cells and on whole tables."""
+    if data and only in (None, "sweep"):
+        _sweep(data.resolve() / "campaign.npz", every)
+    if only in (None, "tiny"):
+        _tiny()
+    if data and only in (None, "tables"):
+        _tables(data.resolve())
+
+
+def separate_fits(library: str, file: str, k_values: list[int]) -> float:
+    """Seconds to fit each detector at each k from scratch, imports and loading aside."""
+    import numpy as np
+    from sklearn.preprocessing import scale
+
+    import oddkit
+
+    X = scale(np.load(file)["X"])
+    if library == "oddkit":
+        classes: list[Any] = [oddkit.get(name) for name in SWEPT]
+    else:
+        modules = {name: importlib.import_module(f"pyod.models.{name}") for name in ("knn", "lof")}
+        classes = [getattr(module, name.upper()) for name, module in modules.items()]
+    start = time.perf_counter()
+    for detector in classes:
+        for k in k_values:
+            detector(n_neighbors=k).fit(X)
+    return time.perf_counter() - start
+
+
+def _sweep(file: Path, every: int) -> None:
+    detectors = [{"name": name, "grid": {"n_neighbors": K_VALUES}} for name in SWEPT]
+    ours = _run({"datasets": [str(file)], "detectors": detectors}).seconds
+    sample = K_VALUES[every // 2 :: every]
+    rows = [("`oddkit run`, 100 cells", duration(ours), "")]
+    for library, label in [
+        ("oddkit", "100 separate fits"),
+        ("pyod", "PyOD's KNN and LOF, 40 fits"),
+    ]:
+        target = "benchmarks.sweeps:separate_fits"
+        if seconds := isolated(target, library, str(file), sample, timeout=_TIMEOUT):
+            seconds *= len(K_VALUES) / len(sample)
+            rows.append((label, duration(seconds), f"{seconds / ours:.1f}x"))
+    print_table([f"sweep on {file.stem}", "time", "speed-up"], rows)
+
+
+def _tiny() -> None:
+    rows = []
+    for protocol in ("all-rows", "holdout"):
+        grid = {"n_neighbors": list(range(3, 28))}
+        detectors = [{"name": name, "grid": grid} for name in ("odin", "abod", "knn", "lof")]
+        config = {"datasets": ["builtin:wine"], "detectors": detectors, "protocol": protocol}
+        run = _run(config | {"seeds": list(range(100))}, "--jobs", "1")
+        own = sum(float(cell["fit_seconds"]) + float(cell["score_seconds"]) for cell in run.cells)
+        rows.append((protocol, duration(run.seconds), duration(own), f"{own / run.seconds:.0%}"))
+    print_table(["10,000 cells, one worker", "time", "in detectors", "share"], rows)
+
+
+def _tables(folder: Path) -> None:
+    run = _run({"datasets": [f"{folder}/*.npz"], "detectors": ["odin", "abod", "knn", "ecod"]})
+    row = (len(run.cells), duration(run.seconds), f"{run.megabytes:.0f} MB")
+    print_table(["cells on whole tables", "time", "peak memory of all processes"], [row])
+
+
+def _run(config: dict[str, Any], *options: str) -> Run:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+        path = Path(folder, "config.yaml")
+        path.write_text(json.dumps(config))
+        oddkit = Path(sys.executable).with_name("oddkit")
+        start, peak = time.perf_counter(), 0
+        job = threads.submit(
+            run_limited, [oddkit, "run", path, "--out", folder, *options], _TIMEOUT
+        )
+        while wait([job], timeout=0.05).not_done:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                tree = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(process.memory_info().rss for process in tree))
+        seconds = time.perf_counter() - start
+        if job.result().returncode:
+            raise click.ClickException(job.result().stderr)
+        with Path(folder, "results.csv").open() as file:
+            return Run(seconds, peak / 1e6, list(csv.DictReader(file)))

@@ -1,0 +1,31 @@
+"""`oddkit validate` and `oddkit schema`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from oddkit.cli.options import plugin_option
+
+
+@click.command()
+@click.argument("config", type=click.Path(path_type=Path))
+@plugin_option
+def validate(config: Path) -> None:
+    """Check CONFIG and the data files that it names, without running anything."""
+    from oddkit.experiments import load_config
+    from oddkit.terminal import plain
+
+    loaded = load_config(config)
+    sizes = f"{len(loaded.datasets):,} × {len(loaded.settings):,} × {len(loaded.seeds):,}"
+    cells = f"{loaded.cell_count:,} cells (data sets × settings × seeds: {sizes})"
+    click.echo(plain(f"{config} is valid: {cells}."))
+
+
+@click.command()
+@plugin_option
+def schema() -> None:
+    """Print the JSON Schema of configs, for editors."""
+    from oddkit.experiments import config_schema
+
+    click.echo(json.dumps(config_schema(), indent=2))

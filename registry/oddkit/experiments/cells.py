@@ -1,0 +1,75 @@
+"""What passes between the main process and its workers."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Search(NamedTuple):
+    """The neighbour search that a detector needs."""
+
+    metric: str
+    k: int
+
+    @staticmethod
+    def wanted_by(detector: Any) -> "Search | None":
+        """The detector's search, if it can take a shared graph."""
+        if getattr(detector, "uses_graph", False):
+            return Search(detector.metric, int(detector.n_neighbors))
+        return None
+
+
+class SplitPlan(NamedTuple):
+    """How one data set becomes training rows and test rows."""
+
+    key: str
+    protocol: str
+    scale: str
+    test_size: float
+    seed: int
+
+
+class Cell(NamedTuple):
+    """One fit. `key` hashes everything that its scores depend on."""
+
+    key: str
+    split: SplitPlan
+    detector: str
+    source_sha256: str
+    params: str
+    seed: int
+    search: Search | None
+
+
+class Labels(NamedTuple):
+    """The labels of a split's test rows, and the share of those rows that occur in training."""
+
+    split: str
+    y: np.ndarray
+    test_in_train: float
+
+
+class Outcome(NamedTuple):
+    """How a cell ended. Scores are little-endian float64, which is how they are stored."""
+
+    cell: str
+    split: str
+    status: str
+    message: str = ""
+    fit_seconds: float | None = None
+    score_seconds: float | None = None
+    shared_seconds: float | None = None
+    scores: bytes | None = None
+
+
+Result = Labels | Outcome
+
+
+@dataclass
+class Batch:
+    """Cells for one worker: a single one, or all that share a graph, largest k first."""
+
+    data: str
+    cells: list[Cell]
+    graph: bytes | None = None  # Pickled, when another worker has already searched.

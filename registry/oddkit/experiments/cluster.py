@@ -1,0 +1,103 @@
+"""Running batches on a Dask cluster. Data and results travel through the scheduler."""
+
+import itertools
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+from oddkit import registry
+from oddkit.data import Dataset
+from oddkit.errors import InputError, require_extra
+from oddkit.experiments.cells import Batch, Outcome, Result
+from oddkit.experiments.cluster_task import run_bundle
+from oddkit.experiments.pool import FLUSH_SECONDS
+
+CONNECT_SECONDS = 10
+# Small batches are bundled into about this many tasks for each of the cluster's threads.
+TASKS_PER_THREAD = 50
+# Tasks submitted ahead for each thread. It bounds the data that the scheduler holds.
+TASKS_AHEAD = 4
+
+
+def run_on_cluster(
+    address: str, batches: Sequence[Batch], load: Callable[[str], Dataset], timeout: float | None
+) -> Generator[list[Result], None, None]:
+    """Yield what has finished, every few moments."""
+    distributed = require_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    try:
+        with closing(client), closing(distributed.Queue(client=client)) as inbox:
+            yield from _gather(client, inbox, batches, load, timeout)
+    except OSError as error:
+        raise InputError(
+            f"Lost the Dask scheduler at {address}. The same command resumes the run."
+        ) from error
+
+
+def _gather(
+    client: Any,
+    inbox: Any,
+    batches: Sequence[Batch],
+    load: Callable[[str], Dataset],
+    timeout: float | None,
+) -> Iterator[list[Result]]:
+    threads = sum(client.nthreads().values())
+    if not threads:
+        warnings.warn("The Dask scheduler has no workers yet. Waiting for one.", stacklevel=1)
+    submissions = _submit(client, inbox.name, batches, load, timeout, max(threads, 1))
+    missing = {cell.key for batch in batches for cell in batch.cells}
+    running: dict[Any, list[Batch]] = {}
+    while missing:
+        if client.status != "running":
+            raise ConnectionError
+        room = TASKS_AHEAD * max(sum(client.nthreads().values()), 1) - len(running)
+        running.update(itertools.islice(submissions, max(room, 0)))
+        time.sleep(FLUSH_SECONDS)
+        ended = [future for future in running if future.done()]
+        results = [result for sent in inbox.get(batch=True) for result in pickle.loads(sent)]
+        for future in ended:
+            results += _failures(future, running.pop(future))
+        # Dask runs a lost worker's task again, so a cell may be reported twice.
+        fresh = []
+        for result in results:
+            if not isinstance(result, Outcome):
+                fresh.append(result)
+            elif result.cell in missing:
+                missing.remove(result.cell)
+                fresh.append(result)
+        yield fresh
+
+
+def _submit(
+    client: Any,
+    inbox_name: str,
+    batches: Sequence[Batch],
+    load: Callable[[str], Dataset],
+    timeout: float | None,
+    threads: int,
+) -> Iterator[tuple[Any, list[Batch]]]:
+    size = max(len(batches) // (TASKS_PER_THREAD * threads), 1)
+    sources = registry.local_sources()
+    for key, group in itertools.groupby(batches, key=lambda batch: batch.data):
+        # Scattered data dies with the worker that holds it. The scheduler can replay a task.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            data = client.submit(pickle.loads, pickle.dumps(load(key)), pure=False)
+        while bundle := list(itertools.islice(group, size)):
+            job = pickle.dumps((bundle, sources, timeout))  # Dask would rebuild the tuples in it.
+            yield client.submit(run_bundle, inbox_name, data, job, pure=False), bundle
+
+
+def _failures(future: Any, bundle: Sequence[Batch]) -> list[Outcome]:
+    if future.status not in ("error", "cancelled"):
+        return []
+    cause = repr(future.exception()) if future.status == "error" else "it was cancelled"
+    message = f"The Dask task failed: {cause}"
+    cells = (cell for batch in bundle for cell in batch.cells)
+    return [Outcome(cell.key, cell.split.key, "failed", message) for cell in cells]

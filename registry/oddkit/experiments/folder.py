@@ -1,0 +1,163 @@
+"""Run folders: opening one to read, and holding one to write."""
+
+import json
+import os
+import re
+import sqlite3
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oddkit.errors import InputError
+from oddkit.experiments.manifest import FORMAT, FORMAT_VERSION
+from oddkit.experiments.results import TIMINGS, Columns, write_csv
+from oddkit.experiments.store import Store
+from oddkit.files import atomic_write
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MANIFEST = "manifest.json"
+RESULTS = "results.csv"
+STORE = "cells.sqlite"
+
+
+@dataclass(frozen=True, eq=False)
+class RunFolder:
+    """A benchmark's results, read from its folder. It needs neither the data nor the detectors.
+
+    Attributes:
+        path: The folder.
+        manifest: The format version, the resolved config, package versions, the data sets' hashes
+            and shapes, and the detectors' references.
+        results: A row for each cell: the columns of `results.csv`, then `test_in_train` (the share
+            of test rows that occur in training) and `cell` (the key of its scores).
+    """
+
+    path: Path
+    manifest: dict[str, Any]
+    results: "pd.DataFrame"
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
+        """Read a run folder.
+
+        Raises:
+            InputError: If it is no run folder, is damaged, or has a newer format.
+        """
+        import pandas as pd
+
+        folder = Path(path)
+        _check_format(folder)
+        with _reading(folder) as store:
+            documents = store.read_documents()
+            if not documents:
+                raise InputError(
+                    f"The run in {folder} has not finished. Resume it with `oddkit run`."
+                )
+            manifest = documents["manifest"]
+            numbers = [*manifest["config"]["metrics"], *TIMINGS, "test_in_train"]
+            results = pd.DataFrame(documents["results"]).astype(dict.fromkeys(numbers, float))
+        return cls(folder, manifest, results)
+
+    def scores(self, row: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels and scores of a cell's test rows, given its row of `results`."""
+        with _reading(self.path) as store:
+            outcome = store.outcome(row.cell)
+            if outcome is None or outcome.scores is None:
+                raise InputError(f"{row.detector} has no scores on {row.dataset}: {row.message}")
+            return store.labels(outcome.split).y.copy(), np.frombuffer(outcome.scores, "<f8").copy()
+
+
+def default_folder(name: str) -> Path:
+    """`runs/<name>`, whatever the name holds."""
+    return Path("runs", re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-") or "benchmark")
+
+
+@contextmanager
+def writing(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
+    """Make or reopen a run folder, and keep other runs out of it."""
+    from filelock import FileLock, Timeout
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock", blocking=False):
+            if (folder / MANIFEST).exists() or (folder / RESULTS).exists():
+                _check_format(folder)
+            else:
+                _write_manifest(folder, manifest)
+            for leftover in folder.glob(".partial-*"):
+                leftover.unlink(missing_ok=True)
+            with closing(_sound_store(folder / STORE)) as store:
+                yield store
+    except Timeout as error:
+        raise InputError(
+            f"Another run is using {folder}. Wait, or choose another folder."
+        ) from error
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error}. If the disk is full, make room and run the same "
+            "command again: the cells stored so far are kept."
+        ) from error
+
+
+def publish(folder: Path, store: Store, manifest: dict[str, Any], results: Columns) -> None:
+    """Make this the folder's table. The store changes both at once; the files are copies."""
+    store.write_documents(manifest=manifest, results=results)
+    _write_manifest(folder, manifest)
+    write_csv(results, folder / RESULTS)
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[Store]:
+    try:
+        with closing(Store(folder / STORE)) as store:
+            yield store
+    except InputError:
+        raise
+    except (sqlite3.Error, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{folder / STORE} is missing or damaged ({error}). `oddkit run` makes it again."
+        ) from error
+
+
+def _sound_store(path: Path) -> Store:
+    try:
+        store = Store(path, create=True)
+        if store.is_sound():
+            return store
+        store.close()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise
+    aside = path.replace(path.with_suffix(".damaged"))
+    warnings.warn(f"{path} was damaged. It is now {aside}, and all cells run again.", stacklevel=1)
+    return Store(path, create=True)
+
+
+def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    with atomic_write(folder / MANIFEST) as partial:
+        partial.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
+def _check_format(folder: Path) -> None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        ours, version = manifest["format"] == FORMAT, int(manifest["format_version"])
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        ours = False
+    if not ours:
+        raise InputError(
+            f"{folder} is not an oddkit run folder: its {MANIFEST} is missing, damaged or "
+            "another program's."
+        )
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}, which is newer than this oddkit reads "
+            f"({FORMAT_VERSION}). Upgrade oddkit."
+        )

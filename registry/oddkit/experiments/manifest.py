@@ -1,0 +1,46 @@
+"""The record of what a run was made from."""
+
+import dataclasses
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from oddkit import registry
+from oddkit.experiments.config import Config
+from oddkit.experiments.datasets import LoadedData
+from oddkit.experiments.fingerprints import source_sha256
+
+FORMAT = "oddkit-run"
+FORMAT_VERSION = 1
+_PACKAGES = ("oddkit", "numpy", "scipy", "scikit-learn", "pandas")
+
+
+def make_manifest(config: Config, loaded: Sequence[LoadedData]) -> dict[str, Any]:
+    """Describe the config, the software and the data."""
+    packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    detectors = {}
+    for name in dict.fromkeys(setting.detector for setting in config.settings):
+        origin = registry.detectors.origin(name)
+        packages[origin.package] = origin.version
+        detectors[name] = {
+            "package": origin.package,
+            "version": origin.version,
+            "sha256": source_sha256(name),
+            "references": [_reference(item) for item in registry.get(name).references],
+        }
+    facts = ("sha256", "rows", "columns", "anomalies")
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "config": config.resolved(),
+        "packages": packages,
+        "datasets": {data.name: {fact: getattr(data, fact) for fact in facts} for data in loaded},
+        "detectors": detectors,
+    }
+
+
+def _reference(reference: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(reference):
+        return dataclasses.asdict(reference)  # type: ignore[arg-type]
+    return {"authors": [], "title": str(reference), "venue": "", "year": None, "doi": None}

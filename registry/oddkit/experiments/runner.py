@@ -1,0 +1,101 @@
+"""Running a benchmark: plan the cells, fit those that are missing, and write the table."""
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from oddkit import registry
+from oddkit.errors import InputError
+from oddkit.experiments.board import Board
+from oddkit.experiments.cells import Outcome, Result
+from oddkit.experiments.config import Config, ConfigSource, parse_config
+from oddkit.experiments.datasets import load_all
+from oddkit.experiments.folder import RunFolder, default_folder, publish, writing
+from oddkit.experiments.manifest import make_manifest
+from oddkit.experiments.plan import Row, make_batches, plan_rows
+from oddkit.experiments.pool import Pool
+from oddkit.experiments.results import tabulate
+from oddkit.experiments.store import Store
+from oddkit.experiments.worker import Worker
+from oddkit.neighbors.search import thread_count
+from oddkit.terminal import progress_bar, stderr
+
+# Each worker holds its own libraries and data. Past this many, spare cores become threads.
+MAX_DEFAULT_JOBS = 4
+# From this many values on, a cell gains more from threads than it costs to hand them out.
+LARGE_VALUES = 200_000
+
+
+def run(
+    config: Config | ConfigSource,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> RunFolder:
+    """Run a benchmark, or the part of it that its folder lacks. `oddkit.run` adds the report.
+
+    A cell that raises, hangs or crashes becomes a row with its message, and the others go on.
+
+    Args:
+        config: A YAML file's path, the same content as a dict, or a loaded config.
+        out: The run folder. By default, `runs/<name>`.
+        jobs: The most worker processes to use. By default, one a core, up to four.
+        scheduler: The address of a Dask scheduler, whose workers then run the cells.
+
+    Raises:
+        InputError: For a fault in the config or the data, before any cell is run, and when the
+            folder cannot be written.
+    """
+    if jobs is not None and (jobs < 1 or scheduler):
+        raise InputError("`jobs` must be 1 or more, and does not go with a scheduler.")
+    with closing(Worker(registry.local_sources())) as worker:
+        if not scheduler:
+            worker.start()  # It imports its libraries while this process imports the same.
+        config = config if isinstance(config, Config) else parse_config(config)
+        loaded = load_all(config.datasets)
+        rows = list(plan_rows(config, loaded))
+        manifest = make_manifest(config, loaded)
+        folder = default_folder(config.name) if out is None else Path(out)
+        with writing(folder, manifest) as store:
+            settled = store.settled(config.timeout)
+            missing = [row for row in rows if not row.skip and row.cell.key not in settled]
+            stderr().print(f"{len(rows):,} cells, {len(missing):,} to run.")
+            try:
+                if missing:
+                    results = _execute(missing, config.timeout, worker, jobs, scheduler)
+                    _store_all(results, store, len({row.cell.key for row in missing}))
+            except KeyboardInterrupt:
+                publish(folder, store, manifest, tabulate(rows, store, config.metrics))
+                stderr().print("Interrupted. The same command runs the cells that are missing.")
+                raise
+            worker.close()
+            publish(folder, store, manifest, tabulate(rows, store, config.metrics))
+            return RunFolder.open(folder)
+
+
+def _execute(
+    rows: Sequence[Row],
+    timeout: float | None,
+    worker: Worker,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Generator[list[Result], None, None]:
+    batches = make_batches(rows)
+    loaded = {row.data.sha256: row.data for row in rows}
+    if scheduler:
+        from oddkit.experiments.cluster import run_on_cluster
+
+        return run_on_cluster(scheduler, batches, lambda key: loaded[key].dataset(), timeout)
+    cores = thread_count()
+    large = {key for key, data in loaded.items() if data.rows * data.columns >= LARGE_VALUES}
+    board = Board(batches, large, jobs or min(cores, MAX_DEFAULT_JOBS), cores)
+    return Pool(board, worker, lambda key: loaded[key].dataset(), timeout).results()
+
+
+def _store_all(results: Generator[list[Result], None, None], store: Store, total: int) -> None:
+    with closing(results), progress_bar() as progress:
+        bar = progress.add_task("Cells", total=total)
+        for finished in results:
+            store.add(finished)
+            progress.advance(bar, sum(isinstance(result, Outcome) for result in finished))

@@ -1,0 +1,159 @@
+"""The JSON Schema of configs, made from what is installed."""
+
+import dataclasses
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from oddkit import registry
+from oddkit.errors import InputError
+
+Schema = dict[str, Any]
+
+PROTOCOLS = ("all-rows", "holdout", "novelty", "adbench")
+DEFAULTS: dict[str, Any] = {
+    "protocol": "all-rows",
+    "scale": "standard",
+    "test_size": 0.3,
+    "seeds": [0],
+    "metrics": ["roc_auc", "average_precision"],
+    "timeout": None,
+}
+_NAME = {"type": ["string", "integer"], "minLength": 1, "maxLength": 200}
+_TEXT = {"type": "string", "minLength": 1, "maxLength": 4096}
+
+
+def config_schema(detectors: Iterable[str] | None = None) -> Schema:
+    """Return the JSON Schema (draft 2020-12) of configs, for editors and for validation.
+
+    Args:
+        detectors: The detectors whose parameters it covers. By default, all that are installed.
+    """
+    properties: Schema = {
+        "name": {
+            **_NAME,
+            "description": "Names the report and the default folder, `runs/<name>`. "
+            "By default, the config file's stem.",
+        },
+        "datasets": _list(_dataset(), "The labelled data."),
+        "detectors": _list(_detector(detectors), "The detectors to compare."),
+        "protocol": {
+            "enum": list(PROTOCOLS),
+            "description": "Which rows a detector is fitted on, and which it scores.",
+        },
+        "scale": {
+            "enum": ["standard", "minmax", "robust", "none"],
+            "description": "How columns are scaled, fitted on the training rows.",
+        },
+        "test_size": {
+            "type": "number",
+            "exclusiveMinimum": 0,
+            "exclusiveMaximum": 1,
+            "description": "The share of rows that `holdout` and `novelty` test on.",
+        },
+        "seeds": _list(
+            {"type": "integer", "minimum": 0, "maximum": 2**32 - 1},
+            "Each seeds a split and the detectors' `random_state`.",
+        ),
+        "metrics": _list({"enum": list(registry.metrics.names())}, "The first ranks the table."),
+        "timeout": {
+            "type": ["number", "null"],
+            "exclusiveMinimum": 0,
+            "description": "The seconds that one cell may take. By default, no limit.",
+        },
+    }
+    for key, default in DEFAULTS.items():
+        properties[key]["default"] = default
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "oddkit benchmark",
+        **_mapping(properties),
+        "required": ["datasets", "detectors"],
+    }
+
+
+def read_option_schemas() -> Schema:
+    """The options of the table reader, as config keys."""
+    from oddkit.tables import ReadOptions
+
+    return {
+        option.name: {**option.metadata["schema"], "description": option.metadata["help"]}
+        for option in dataclasses.fields(ReadOptions)
+    }
+
+
+def _mapping(properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _list(items: Schema, description: str) -> Schema:
+    return {"type": "array", "minItems": 1, "items": items, "description": description}
+
+
+def _dataset() -> Schema:
+    column = {"type": ["string", "integer"]}
+    value = ["string", "number", "boolean"]
+    name = {**_NAME, "description": "What results call it. By default, the file's stem."}
+    file = {
+        "path": {**_TEXT, "description": "A file or a pattern, relative to the config."},
+        "name": name,
+        "label": {**column, "description": "The column that holds the labels."},
+        "anomaly": {
+            "type": [*value, "array"],
+            "items": {"type": value},
+            "description": "The label, or labels, that mark an anomaly.",
+        },
+        "drop": {"type": "array", "items": column, "description": "Columns to leave out."},
+        **read_option_schemas(),
+    }
+    source = {
+        "source": {**_TEXT, "description": "`source:argument`, such as `builtin:masking`."},
+        "name": name,
+        "params": {"type": "object", "description": "Options for the data source."},
+        "grid": {
+            "type": "object",
+            "additionalProperties": {"type": "array", "minItems": 1},
+            "description": "Lists of options; each combination is a data set.",
+        },
+    }
+    return {
+        **_TEXT,
+        "type": ["string", "object"],
+        "description": "`source:argument`, a path, or a mapping with `path` or `source`.",
+        "properties": file | source,
+        "additionalProperties": False,
+        "if": {"type": "object", "required": ["source"]},
+        "then": {"propertyNames": {"enum": list(source)}},
+        "else": {"propertyNames": {"enum": list(file)}, "required": ["path"]},
+    }
+
+
+def _detector(covered: Iterable[str] | None) -> Schema:
+    names = list(registry.names())
+    rules = [{"if": {"type": "string"}, "then": {"enum": names}}]
+    for name in names if covered is None else covered:
+        try:
+            rules.append(_parameter_rule(name))
+        except InputError as error:
+            warnings.warn(f"The schema lacks the parameters of {name}: {error}", stacklevel=1)
+    properties = {
+        "name": {"enum": names, "description": "An installed detector."},
+        "params": {"type": "object", "description": "Parameters with one value."},
+        "grid": {"type": "object", "description": "Lists of values; each combination is run."},
+    }
+    return {
+        **_mapping(properties),
+        "type": ["string", "object"],
+        "description": "A detector's name, or a mapping with `name`, `params` and `grid`.",
+        "required": ["name"],
+        "allOf": rules,
+    }
+
+
+def _parameter_rule(name: str) -> Schema:
+    parameters = registry.get(name).get_parameter_schema()
+    lists = {key: _list(schema, "The values to try.") for key, schema in parameters.items()}
+    return {
+        "if": {"type": "object", "properties": {"name": {"const": name}}, "required": ["name"]},
+        "then": {"properties": {"params": _mapping(parameters), "grid": _mapping(lists)}},
+    }

@@ -1,0 +1,88 @@
+"""Cells and their scores in one SQLite file, where a write happens whole or not at all."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oddkit.experiments.cells import Labels, Outcome, Result
+
+_TABLES = """
+PRAGMA page_size = 16384;
+BEGIN;
+CREATE TABLE IF NOT EXISTS splits (split TEXT PRIMARY KEY, y BLOB, test_in_train REAL);
+CREATE TABLE IF NOT EXISTS cells (
+    cell TEXT PRIMARY KEY, split TEXT, status TEXT, message TEXT,
+    fit_seconds REAL, score_seconds REAL, shared_seconds REAL, scores BLOB
+);
+CREATE TABLE IF NOT EXISTS documents (name TEXT PRIMARY KEY, json TEXT);
+COMMIT;
+"""
+
+
+class Store:
+    """The file `cells.sqlite` of a run folder."""
+
+    def __init__(self, path: Path, create: bool = False) -> None:
+        # Even a reader opens it "rw" where it may, to roll back what a killed run left half done.
+        uri = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+        self._database = sqlite3.connect(uri, uri=True, timeout=60)
+        try:
+            self._database.execute("PRAGMA trusted_schema = OFF")
+            if create:
+                self._database.executescript(_TABLES)
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Release the file."""
+        self._database.close()
+
+    def is_sound(self) -> bool:
+        """Whether SQLite finds the file undamaged."""
+        return self._database.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+
+    def add(self, results: Iterable[Result]) -> None:
+        """Store results, all or none."""
+        with self._database as database:
+            for result in results:
+                if isinstance(result, Labels):
+                    values = (result.split, result.y.tobytes(), result.test_in_train)
+                    database.execute("INSERT OR IGNORE INTO splits VALUES (?, ?, ?)", values)
+                else:
+                    database.execute("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?, ?)", result)
+
+    def settled(self, timeout: float | None) -> set[str]:
+        """The cells not to run again: those with scores, and those that had this long already."""
+        query = (
+            "SELECT cell FROM cells WHERE status = 'ok' OR status = 'timeout' AND fit_seconds >= ?"
+        )
+        return {cell for (cell,) in self._database.execute(query, (timeout,))}
+
+    def outcome(self, cell: str) -> Outcome | None:
+        """How a cell last ended, if it has."""
+        row = self._database.execute("SELECT * FROM cells WHERE cell = ?", (cell,)).fetchone()
+        return Outcome(*row) if row else None
+
+    def labels(self, split: str) -> Labels:
+        """The labels of a split on which some cell has scores."""
+        query = "SELECT y, test_in_train FROM splits WHERE split = ?"
+        y, test_in_train = self._database.execute(query, (split,)).fetchone()
+        labels = np.frombuffer(y, np.uint8).astype(np.int64)
+        labels.flags.writeable = False
+        return Labels(split, labels, test_in_train)
+
+    def write_documents(self, **documents: Any) -> None:
+        """Store JSON documents, all or none."""
+        with self._database as database:
+            texts = [(name, json.dumps(document)) for name, document in documents.items()]
+            database.executemany("REPLACE INTO documents VALUES (?, ?)", texts)
+
+    def read_documents(self) -> dict[str, Any]:
+        """The JSON documents, by name."""
+        rows = self._database.execute("SELECT name, json FROM documents")
+        return {name: json.loads(text) for name, text in rows}

@@ -1,0 +1,88 @@
+"""A local plugin whose detectors record their fits, and misbehave on request."""
+
+import ctypes
+import json
+import os
+import signal
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+import oddkit
+
+
+def misbehave(act):
+    if act == "raise":
+        raise RuntimeError("=1+1 \x1b[31m went wrong")
+    if act == "hang":
+        time.sleep(600)
+    if act == "slow":
+        time.sleep(0.3)
+    if act == "segfault":
+        ctypes.string_at(0)
+    if act == "killed":  # What the kernel does when memory runs out.
+        os.kill(os.getpid(), signal.SIGKILL)
+    if act == "memory":
+        np.empty(2**55)
+    if act == "exit":
+        sys.exit(3)
+    if act == "warn":
+        warnings.warn("take care", stacklevel=1)
+    if act == "print":
+        print("chatter")
+    while act == "wait" and not Path(os.environ["PROBE_LOG"]).with_name("go").exists():
+        time.sleep(0.02)
+
+
+def record(detector, **facts):
+    facts |= {"name": detector.name, "pid": os.getpid(), "parent": os.getppid()}
+    with Path(os.environ["PROBE_LOG"]).open("a") as log:
+        log.write(json.dumps(facts | detector.get_params()) + "\n")
+
+
+class Probe(oddkit.Detector):
+    """Distance from the mean."""
+
+    name = "probe"
+    capabilities = ("scores-new-rows",)
+    act: str = oddkit.parameter("", "How to misbehave.")
+    tag: int = oddkit.parameter(0, "Tells cells apart.")
+    random_state: int = oddkit.parameter(0, "Seed.")
+
+    def learn(self, X):
+        threads = [int(os.environ["ODDKIT_THREADS"])]
+        threads += [library["num_threads"] for library in threadpool_info()]
+        record(self, threads=max(threads), rows=len(X))
+        misbehave(self.act)
+        self.mean_ = X.mean(axis=0)
+        return self.score_rows(X)
+
+    def score_rows(self, X):
+        return np.linalg.norm(X - self.mean_, axis=1)
+
+
+class TrainingOnly(Probe):
+    """Makes no claim about new rows."""
+
+    name = "training-only"
+    capabilities = ()
+
+
+class GraphProbe(oddkit.GraphDetector):
+    """Distance to the k-th neighbour."""
+
+    name = "graph-probe"
+    capabilities = ("scores-new-rows", "neighbor-graph")
+    act: str = oddkit.parameter("", "How to misbehave.")
+
+    def learn_graph(self, graph):
+        record(self, searched=graph.nearest.distances.shape[1] - 1)
+        misbehave(self.act)
+        return graph.radius
+
+    def score_neighborhoods(self, hoods):
+        return hoods.radius

@@ -1,0 +1,177 @@
+import json
+import os
+import resource
+import signal
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import psutil
+import pytest
+
+from oddkit import registry
+from oddkit.errors import InputError
+from oddkit.experiments import RunFolder, run
+from oddkit.plugins import Origin
+
+SAME = ["dataset", "detector", "params", "seed", "status", "roc_auc", "average_precision"]
+
+
+def probe(**grid):
+    return {"name": "probe", "grid": grid}
+
+
+def stored_cells():
+    with closing(sqlite3.connect("out/cells.sqlite", timeout=60)) as database:
+        return database.execute("SELECT count(*) FROM cells").fetchone()[0]
+
+
+def test_a_bad_cell_costs_only_itself(lab):
+    endings = {
+        "raise": ("failed", "RuntimeError: =1+1"),
+        "warn": ("ok", "take care"),
+        "hang": ("timeout", "2 s"),
+        "print": ("ok", ""),
+        "segfault": ("failed", "SIGSEGV"),
+        "memory": ("failed", "MemoryError"),
+        "killed": ("failed", "memory runs out"),
+        "exit": ("failed", "SystemExit"),
+        "": ("ok", ""),
+    }
+    lab.config(probe(act=list(endings)), timeout=2)
+    process = lab.start("--jobs", "2")
+    out, err = process.communicate()
+    assert process.returncode == 1, err
+    assert "probe" in out
+    assert "chatter" not in out
+    assert "\x1b" not in out + err
+    rows = pd.read_csv("out/results.csv", keep_default_na=False).itertuples()
+    for row, (status, words) in zip(rows, endings.values(), strict=True):
+        assert (row.status, words in row.message) == (status, True), row
+    assert len(lab.fits()) == len(endings)
+
+
+def test_a_sweep_survives_a_crash_in_its_middle(lab):
+    crash = {"name": "graph-probe", "params": {"act": "killed", "n_neighbors": 5}}
+    config = lab.config(crash, {"name": "graph-probe", "grid": {"n_neighbors": [3, 8]}})
+    assert run(config, "out", jobs=1).results.status.tolist() == ["failed", "ok", "ok"]
+
+
+def test_failures_are_tried_again_and_timeouts_only_with_more_time(lab):
+    def acts(timeout):
+        run(lab.config(probe(act=["raise", "slow"]), timeout=timeout), "out", jobs=1)
+        return [fit["act"] for fit in lab.new_fits()]
+
+    assert acts(0.25) == ["raise", "slow"]
+    assert acts(0.25) == ["raise"]
+    assert acts(None) == ["raise", "slow"]
+
+
+def test_a_detector_that_scores_no_new_rows_is_skipped_with_the_reason(lab):
+    (row,) = run(lab.config("training-only", protocol="holdout"), "out").results.itertuples()
+    assert (row.status, "scores-new-rows" in row.message, lab.fits()) == ("skipped", True, [])
+
+
+def test_only_what_changed_is_fitted_again(lab):
+    def refits(tags, **keys):
+        config = lab.config(probe(tag=tags), "ecod", datasets=["*.npz"], **keys)
+        results = run(config, "out", jobs=1).results
+        return results, sorted((fit["rows"], fit["tag"]) for fit in lab.new_fits())
+
+    lab.save("b", seed=1, rows=60)
+    first, fits = refits([1, 2])
+    assert fits == [(60, 1), (60, 2), (120, 1), (120, 2)]
+    more, fits = refits([1, 2], metrics=["roc_auc", "precision_at_n"])
+    assert (fits, more.precision_at_n.notna().all()) == ([], True)
+    assert refits([1, 3])[1] == [(60, 3), (120, 3)]
+    lab.save("b", seed=2, rows=60)
+    assert refits([1])[1] == [(60, 1)]
+    lab.plugin.write_text(lab.plugin.read_text() + "# Edited.\n")
+    registry.load_file(lab.plugin)
+    last, fits = refits([1])
+    assert fits == [(60, 1), (120, 1)]
+    ecod = "dataset == 'a' and detector == 'ecod'"
+    assert last.query(ecod).fit_seconds.item() == first.query(ecod).fit_seconds.item()
+
+
+def test_a_worker_with_another_version_of_the_detector_is_refused(lab, monkeypatch):
+    monkeypatch.setattr(registry.detectors, "origin", lambda name: Origin("other", "9.9"))
+    assert "differs from the main process" in run(lab.config("ecod"), "out").results.message[0]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_resumes_and_leaves_no_process(lab, stop):
+    config = lab.config(probe(act=["", "wait"], tag=[1, 2]))
+    process = lab.start("--jobs", "1")
+    try:
+        lab.wait_for(lambda: len(lab.fits()) == 3 and stored_cells() == 2)
+        with pytest.raises(InputError, match="Another run is using"):
+            run(config, "out")
+        worker = psutil.Process(lab.new_fits()[-1]["pid"])
+    finally:
+        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+    _, err = process.communicate(timeout=120)  # The pipes close when the last child has gone.
+    assert "Traceback" not in err
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    if stop == signal.SIGINT:
+        assert RunFolder.open("out").results.status.tolist() == ["ok", "ok", "skipped", "skipped"]
+
+    (lab.path / "go").touch()
+    resumed = run(config, "out").results
+    assert [fit["act"] for fit in lab.fits()] == ["wait", "wait"]
+    assert set(resumed.status) == {"ok"}
+    assert resumed.roc_auc.nunique() == 1
+
+
+def test_a_full_disk_loses_nothing(lab):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+
+    lab.save("a", seed=0, rows=20_000)
+    config = lab.config(probe(act=["slow"], tag=list(range(5))))
+    process = lab.start("--jobs", "1", preexec_fn=limit_file_size)
+    _, err = process.communicate()
+    assert (process.returncode, "Cannot write to out" in err) == (2, True), err
+    kept = stored_cells()
+    assert 0 < kept < 5
+    lab.new_fits()
+    assert set(run(config, "out").results.status) == {"ok"}
+    assert len(lab.fits()) == 5 - kept
+
+
+def test_a_damaged_store_is_named_and_then_made_again(lab):
+    first = run(lab.config("ecod"), "out").results
+    os.truncate("out/cells.sqlite", 20_000)
+    with pytest.raises(InputError, match="damaged"):
+        RunFolder.open("out")
+    with pytest.warns(UserWarning, match="damaged"):
+        assert run(lab.config("ecod"), "out").results[SAME].equals(first[SAME])
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("results.csv", "mine", "not an oddkit run folder"),
+        ("manifest.json", "{}", "not an oddkit run folder"),
+        ("manifest.json", json.dumps({"format": "oddkit-run", "format_version": 2}), "newer"),
+    ],
+)
+def test_other_folders_are_left_alone(lab, file, content, message):
+    (lab.path / file).write_text(content)
+    with pytest.raises(InputError, match=message):
+        run(lab.config("ecod"), lab.path)
+    assert (lab.path / file).read_text() == content
+
+
+def test_names_stay_text_and_a_faulty_metric_loses_no_scores(lab):
+    registry.load_source(
+        "metric.py",
+        "import oddkit\n@oddkit.hookimpl\ndef register_metrics():\n"
+        "    return [oddkit.Metric('broken', lambda y, scores: 1 / 0)]",
+    )
+    dataset = {"path": "a.npz", "name": "=cmd()"}
+    folder = run(lab.config("ecod", datasets=[dataset], metrics=["broken"], name="../x"))
+    (row,) = folder.results.itertuples()
+    assert (row.dataset, row.status, "ZeroDivision" in row.message) == ("=cmd()", "failed", True)
+    assert len(folder.scores(row)[1]) == 120
+    assert pd.read_csv("runs/x/results.csv").dataset[0] == "'=cmd()"
