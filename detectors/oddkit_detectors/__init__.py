@@ -2,6 +2,7 @@
 
 import oddkit
 from oddkit_detectors.abod import ABODDetector
+from oddkit_detectors.auto import AutoDetector
 from oddkit_detectors.cof import COFDetector
 from oddkit_detectors.ecod import ECODDetector
 from oddkit_detectors.iforest import IsolationForestDetector
@@ -16,6 +17,7 @@ from oddkit_detectors.rknn import ReverseKNNDetector
 
 __all__ = [
     "ABODDetector",
+    "AutoDetector",
     "COFDetector",
     "ECODDetector",
     "INFLODetector",

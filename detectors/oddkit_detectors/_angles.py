@@ -23,11 +23,11 @@ def in_true_units(variance: np.ndarray, unit: np.ndarray) -> np.ndarray:
     return variance / unit / unit / unit / unit
 
 
-def pair_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The inner product of `left[y]` and `right[z]` for each pair y < z (b × pairs)."""
-    count, size, _ = left.shape
+def pair_products(u: np.ndarray) -> np.ndarray:
+    """The w of each pair y < z (b × pairs)."""
+    count, size, _ = u.shape
     # With a copy, NumPy calls the general product, which is faster than the symmetric one here.
-    gram = left @ np.ascontiguousarray(right.transpose(0, 2, 1))
+    gram = u @ np.ascontiguousarray(u.transpose(0, 2, 1))
     return gram.reshape(count, -1).take(_pair_cells(size), axis=1)
 
 
@@ -43,7 +43,7 @@ def variance_over_pairs(offsets: np.ndarray, distances: np.ndarray, weighted: bo
         return np.zeros(len(offsets))
     unit = unit_length(distances)
     closeness = invert(offsets, unit)
-    w = pair_products(offsets, offsets)
+    w = pair_products(offsets)
     weights = pair_weights(closeness) if weighted else None
     w -= np.average(w, axis=1, weights=weights, keepdims=True)
     return in_true_units(np.average(np.square(w, out=w), axis=1, weights=weights), unit)

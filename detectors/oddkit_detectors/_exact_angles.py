@@ -17,17 +17,17 @@ _NEAR = 16
 _MOST_EXPANDED_COLUMNS = 48
 # That product loses the square of this factor in precision: see `_groups`.
 _GROUP_REACH = 16
-# A variance below this share of the mean w² has lost too many digits, and is computed again.
+# A variance below this share of the squared mean has lost too many digits, and is computed again.
 _TRUSTED_SHARE = 1e-3
 
 
-class _FarSums(NamedTuple):
-    """Sums over the far rows, with weights q, for each of b rows."""
+class _FarRows(NamedTuple):
+    """The moments of u over the far rows, with weights q, for each of b rows."""
 
     weight: np.ndarray  # Σ q
-    first: np.ndarray  # Σ q u
-    second: np.ndarray  # Σ q u uᵀ
-    own: np.ndarray  # Σ q² wⁱ for each far row paired with itself, for i = 0, 1, 2
+    mean: np.ndarray  # t = Σ q u / Σ q
+    scatter: np.ndarray  # Σ q (u - t)(u - t)ᵀ
+    own: np.ndarray  # Σ q² (|u|² - |t|²)ⁱ for i = 0, 1, 2: each row's pair with itself
 
 
 def variance_over_all_pairs(points: np.ndarray, others: np.ndarray, weighted: bool) -> np.ndarray:
@@ -104,61 +104,54 @@ def _by_expansion(
             own = [weight, own_w.sum(axis=1), np.vecdot(own_w, own_w)]
         # Multiplying (y, 1) by `shift` gives y - x.
         shift = np.concatenate([np.tile(np.eye(columns), (len(x), 1, 1)), -x[:, :, None]], axis=2)
-        first = (shift @ (to_first @ y)[:, :, None])[:, :, 0]
+        t = (shift @ (to_first @ y)[:, :, None])[:, :, 0] / weight[:, None]
         second = (np.multiply(to_first, own_w, out=own_w) @ products)[:, cell]
-        far = _FarSums(weight, first, shift @ second @ shift.transpose(0, 2, 1), np.array(own))
+        scatter = shift @ second @ shift.transpose(0, 2, 1)
+        scatter -= weight[:, None, None] * t[:, :, None] * t[:, None, :]
+        tt = np.vecdot(t, t)
+        own = [own[0], own[1] - tt * own[0], own[2] - 2 * tt * own[1] + tt**2 * own[0]]
 
         near = others[skipped[piece, :_NEAR]] - points[piece, None]
         near_weights = _angles.invert(near, np.full(len(x), unit)) ** weighted
-        mean, mean_square = _moments(near, near_weights, far, np.arange(columns))
-        spread = mean_square - mean**2
-        variance[piece] = np.where(spread > _TRUSTED_SHARE * mean_square, spread, np.nan)
+        mean, spread = _moments(near, near_weights, _FarRows(weight, t, scatter, np.array(own)))
+        variance[piece] = np.where(spread > _TRUSTED_SHARE * mean**2, spread, np.nan)
     return _angles.in_true_units(variance, np.array(unit))
 
 
 def _by_offsets(
     offsets: np.ndarray, skipped: np.ndarray, unit: np.ndarray, weighted: bool
 ) -> float:
-    """One row's variance, from moments about the mean u, which keep their digits however far off.
-
-    With u = t + v, w - |t|² is the inner product of (v, <t, v>, 1) and (v', 1, <t, v'>).
-    """
+    """One row's variance, from centred u, which keep their digits however far off the row is."""
     weights = _angles.invert(offsets[None], unit)[0] ** weighted
-    near, near_weights = offsets[skipped[:_NEAR]], weights[skipped[:_NEAR]]
+    near, near_weights = offsets[None, skipped[:_NEAR]], weights[None, skipped[:_NEAR]]
     offsets[skipped], weights[skipped] = 0, 0
     t = weights @ offsets / weights.sum()
-    v = np.concatenate([near, offsets]) - t
-    lifted = np.column_stack([v, v @ t, np.ones(len(v))])
-    swapped = np.r_[: len(t), len(t) + 1, len(t)]
-    far = lifted[_NEAR:]
-    own_w = np.einsum("sd,sd->s", v[_NEAR:], v[_NEAR:]) + 2 * far[:, -2]
+    offsets -= t
+    own_w = np.einsum("sd,sd->s", offsets, offsets) + 2 * (offsets @ t)
     own = np.array([[weights**2 @ own_w**power] for power in range(3)])
-    rooted = far * np.sqrt(weights)[:, None]
-    sums = _FarSums(
-        weights.sum(keepdims=True), (weights @ far)[None], (rooted.T @ rooted)[None], own
-    )
-    mean, mean_square = _moments(lifted[None, :_NEAR], near_weights[None], sums, swapped)
-    return _angles.in_true_units(np.maximum(mean_square - mean**2, 0), unit)[0]
+    offsets *= np.sqrt(weights)[:, None]
+    far = _FarRows(weights.sum(keepdims=True), t[None], (offsets.T @ offsets)[None], own)
+    return _angles.in_true_units(_moments(near, near_weights, far)[1], unit)[0]
 
 
-def _moments(
-    near: np.ndarray, near_weights: np.ndarray, far: _FarSums, swapped: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted means of w and w² over all pairs, where w is `u @ u'[swapped]`."""
-    partner = near[:, :, swapped]
-    w, weights = _angles.pair_products(near, partner), _angles.pair_weights(near_weights)
-    near_with_near = [np.vecdot(weights, w**power) for power in range(3)]
-    near_with_far = [
-        near_weights.sum(axis=1) * far.weight,
-        np.vecdot(near_weights, np.vecdot(partner, far.first[:, None])),
-        np.vecdot(near_weights, np.vecdot(partner @ far.second, partner)),
-    ]
-    far_with_far = [
-        far.weight**2,
-        np.vecdot(far.first, far.first[:, swapped]),
-        (far.second * far.second[:, swapped][:, :, swapped]).sum(axis=(1, 2)),
-    ]
-    pairs, total, total_square = (
-        np.add(near_with_near, near_with_far) + (far_with_far - far.own) / 2
+def _moments(near: np.ndarray, weights: np.ndarray, far: _FarRows) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of w over all pairs, by the law of total variance.
+
+    The groups are each near pair, each near row with all far rows, and all far pairs.
+    """
+    t, scatter, own = far.mean, far.scatter, far.own
+    far_pairs = (far.weight**2 - own[0]) / 2
+    far_shift = -own[1] / 2 / far_pairs
+    along_t = np.vecdot(t, np.vecdot(scatter, t[:, None]))
+    far_squares = far.weight * along_t + (np.square(scatter).sum(axis=(1, 2)) - own[2]) / 2
+    within = np.maximum(far_squares - far_pairs * far_shift**2, 0)
+    within += np.vecdot(weights, np.vecdot(near @ scatter, near))
+
+    sizes = np.column_stack(
+        [_angles.pair_weights(weights), weights * far.weight[:, None], far_pairs]
     )
-    return total / pairs, total_square / pairs
+    means = np.column_stack(
+        [_angles.pair_products(near), np.vecdot(near, t[:, None]), np.vecdot(t, t) + far_shift]
+    )
+    mean = np.vecdot(sizes, means) / sizes.sum(axis=1)
+    return mean, (np.vecdot(sizes, np.square(means - mean[:, None])) + within) / sizes.sum(axis=1)

@@ -45,6 +45,8 @@ class INFLODetector(GraphDetector):
     neutral_score = 1.0
 
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
+        if len(self.graph_) == 1:  # A lone location has no radius to compare with.
+            return np.full(len(hoods), self.neutral_score)
         edges, reverse, radius = hoods.edges, hoods.reverse, self.graph_.radius
         only_reverse = reverse.distances > hoods.reach.take(reverse.points)
         densities = edges.sum(1 / radius.take(edges.indices))

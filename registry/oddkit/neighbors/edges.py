@@ -45,6 +45,7 @@ class Edges:
     def search(self, points: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """For each of `points`, the position of its first edge that is longer than its limit."""
         position, end = self.starts[points], self.starts[points + 1]
+        position = np.broadcast_to(position, limits.shape)
         for power in reversed(range(int((end - position).max(initial=0)).bit_length())):
             ahead = np.minimum(position + (1 << power), end)
             position = np.where(self.distances[ahead - 1] <= limits, ahead, position)

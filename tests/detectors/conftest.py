@@ -1,0 +1,177 @@
+"""Slow, literal versions of the formulas, which share no code with the detectors."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import skew
+
+
+def distance(x, y, metric):
+    gaps = [abs(a - b) for a, b in zip(x, y, strict=True)]
+    if metric == "cosine":
+        if x == y:
+            return 0.0
+        return math.hypot(*gaps) ** 2 / 2 if any(x) and any(y) else 1.0
+    return {"euclidean": math.hypot(*gaps), "manhattan": sum(gaps), "chebyshev": max(gaps)}[metric]
+
+
+def tied(a, b):
+    return abs(a - b) <= 1e-12 * max(a, b)
+
+
+def mean(values):
+    values = list(values)
+    return math.fsum(values) / len(values)
+
+
+class Literal:
+    """Scores of rows given as tuples; `scores(name, rows)` applies the rules that all share."""
+
+    def __init__(self, X, n_neighbors=20, metric="euclidean", **params):
+        self.k, self.metric, self.params = n_neighbors, metric, params
+        self.rows = self.tuples(X)
+        self.counts = Counter(self.rows)
+        self.memo = {}
+
+    def tuples(self, X):
+        X = np.asarray(X, dtype=float)
+        if self.metric == "cosine":
+            X = [row / np.abs(row).max() if row.any() else row for row in X]
+            X = [row / (math.hypot(*row) or 1) for row in X]
+        return [tuple(map(float, row)) for row in X]
+
+    def scores(self, name, X):
+        formula = getattr(self, name)
+        if name not in ("abod", "lof", "cof", "loop", "inflo", "ldof"):
+            return [formula(x) for x in self.tuples(X)]
+        lowest = min(map(formula, self.counts))
+        return [lowest if self.counts[x] > self.k else formula(x) for x in self.tuples(X)]
+
+    def once(self, function, *arguments):
+        key = (function.__name__, *arguments)
+        if key not in self.memo:
+            self.memo[key] = function(*arguments)
+        return self.memo[key]
+
+    def d(self, x, y):
+        return distance(x, y, self.metric)
+
+    def other_rows(self, x):
+        rows = list(self.rows)
+        if x in rows:
+            rows.remove(x)
+        return rows
+
+    def radius(self, x):
+        return sorted(self.d(x, y) for y in self.counts if y != x)[: self.k][-1]
+
+    def r(self, x):
+        return self.once(self.radius, x)
+
+    def reaches(self, x, y):
+        return x != y and (self.d(x, y) <= self.r(x) or tied(self.d(x, y), self.r(x)))
+
+    def N(self, x):
+        return [y for y in self.counts if self.reaches(x, y)]
+
+    def knn(self, x):
+        nearest = sorted(self.d(x, y) for y in self.other_rows(x))[: self.k]
+        methods = {"largest": max, "mean": mean, "median": np.median}
+        return methods[self.params.get("method", "largest")](nearest)
+
+    def votes(self, x, weighting):
+        others, total = self.other_rows(x), 0
+        for place, voter in enumerate(others):
+            ballot = [self.d(voter, y) for y in [*others[:place], *others[place + 1 :], x]]
+            spanned = [i for i, d in enumerate(sorted(ballot)) if tied(d, ballot[-1])]
+            total += mean(
+                (i < self.k) * (self.k - i if weighting == "rank" else 1) for i in spanned
+            )
+        return total
+
+    def odin(self, x):
+        weighting = self.params.get("weighting", "rank")
+        training = [self.once(self.votes, y, weighting) for y in self.counts]
+        spread = max(training) - min(training)
+        return (max(training) - self.once(self.votes, x, weighting)) / (
+            spread if spread > 1e-9 else 1
+        )
+
+    def rknn(self, x):
+        return 1 / (1 + self.votes(x, "uniform"))
+
+    def lrd(self, x):
+        return 1 / mean(max(self.r(y), self.d(x, y)) for y in self.N(x))
+
+    def lof(self, x):
+        return mean(self.once(self.lrd, y) / self.once(self.lrd, x) for y in self.N(x))
+
+    def ac(self, x):
+        path, left, total = [x], self.N(x), 0
+        k = len(left)
+        for i in range(1, k + 1):
+            gaps = {y: min(self.d(y, z) for z in path) for y in left}
+            best = [y for y in left if tied(gaps[y], min(gaps.values()))]
+            nearest = min(self.d(x, y) for y in best)
+            chosen = min(y for y in best if tied(self.d(x, y), nearest))
+            total += gaps[chosen] * 2 * (k + 1 - i) / (k * (k + 1))
+            path.append(chosen)
+            left.remove(chosen)
+        return total
+
+    def cof(self, x):
+        return self.once(self.ac, x) / mean(self.once(self.ac, y) for y in self.N(x))
+
+    def sigma(self, x):
+        return math.sqrt(mean(self.d(x, y) ** 2 for y in self.N(x)))
+
+    def plof(self, x):
+        ratio = self.sigma(x) / mean(self.once(self.sigma, y) for y in self.N(x))
+        return 0 if tied(ratio, 1) else ratio - 1
+
+    def loop(self, x):
+        scale = math.sqrt(mean(max(self.once(self.plof, y), 0) ** 2 for y in self.counts))
+        scale *= self.params.get("extent", 3) * math.sqrt(2)
+        return max(0, math.erf(self.plof(x) / scale)) if scale else float(self.plof(x) > 0)
+
+    def inflo(self, x):
+        space = [y for y in self.counts if self.reaches(x, y) or self.reaches(y, x)]
+        return self.r(x) * mean(1 / self.r(y) for y in space)
+
+    def ldof(self, x):
+        inner = [self.d(y, z) for y, z in itertools.combinations(self.N(x), 2)]
+        return mean(self.d(x, y) for y in self.N(x)) / mean(inner) if inner else 1
+
+    def abod(self, x):
+        exact = self.params.get("method") == "exact"
+        others = [y for y in self.counts if y != x] if exact else self.N(x)
+        if len(others) < 2:
+            return 0
+        offsets = np.array(others, dtype=np.longdouble) - x
+        a, b = offsets[np.array(np.triu_indices(len(others), 1))]
+        squares = (a * a).sum(axis=1) * (b * b).sum(axis=1)
+        w = (a * b).sum(axis=1) / squares
+        weights = squares**-0.5 if self.params.get("variance") == "weighted" else None
+        return -float(np.average((w - np.average(w, weights=weights)) ** 2, weights=weights))
+
+    def l1depth(self, x):
+        others = self.other_rows(x)
+        pull = sum(np.subtract(y, x) / math.dist(x, y) for y in others if y != x)
+        return max(0, np.linalg.norm(pull) - others.count(x)) / len(others)
+
+    def ecod(self, x):
+        X, n = np.array(self.rows), len(self.rows)
+        left = -np.log(np.maximum((x >= X).sum(axis=0), 0.5) / n)
+        right = -np.log(np.maximum((x <= X).sum(axis=0), 0.5) / n)
+        if self.params.get("variant") == "pyod":
+            return np.maximum(left, right).sum()
+        leans_left = [np.ptp(column) > 0 and skew(column) <= -1e-9 for column in X.T]
+        return max(left.sum(), right.sum(), np.where(leans_left, left, right).sum())
+
+
+@pytest.fixture(scope="session")
+def literal():
+    return Literal
