@@ -1,0 +1,40 @@
+"""The one reader and the one preparation of tables, for `oddkit score`, configs and Python."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from oddkit.tables.names import find_column
+from oddkit.tables.options import KINDS, SCALES, Format, ReadOptions
+from oddkit.tables.words import category_key
+
+if TYPE_CHECKING:
+    from oddkit.tables.preparing.column import Column
+    from oddkit.tables.preparing.preparation import Preparation
+    from oddkit.tables.reading.table import Table, read_table
+
+__all__ = [
+    "KINDS",
+    "SCALES",
+    "Column",
+    "Format",
+    "Preparation",
+    "ReadOptions",
+    "Table",
+    "category_key",
+    "find_column",
+    "read_table",
+]
+
+# The command line builds its help from ReadOptions, which must not import numerical libraries.
+_HEAVY = {
+    "Column": "preparing.column",
+    "Preparation": "preparing.preparation",
+    "Table": "reading.table",
+    "read_table": "reading.table",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HEAVY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HEAVY[name]}"), name)

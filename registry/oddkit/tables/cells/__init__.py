@@ -1,0 +1,1 @@
+"""From text as people write it to numbers, dates and categories."""

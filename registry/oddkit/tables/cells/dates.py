@@ -1,0 +1,164 @@
+"""Reading a column of dates, or of times."""
+
+import re
+
+import numpy as np
+
+from oddkit.tables.cells.numerals import LONGEST
+from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
+from oddkit.tables.cells.shapes import Shape
+from oddkit.tables.options import Format, option_hint
+from oddkit.tables.words import means_no_value
+
+MICROSECONDS = 1_000_000
+# English, German, French and Spanish. Any beginning of three letters or more will do.
+MONTHS = (
+    "january januar janvier enero",
+    "february februar février febrero",
+    "march märz mrz mars marzo",
+    "april avril abril",
+    "may mai mayo",
+    "june juni juin junio",
+    "july juli juillet julio",
+    "august août agosto",
+    "september septembre septiembre",
+    "october oktober octobre octubre",
+    "november novembre noviembre",
+    "december dezember décembre diciembre",
+)
+MONTH_NUMBERS = {
+    name[:length]: number
+    for number, names in enumerate(MONTHS, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+}
+NAME = r"(?P<name>[a-zäéû]{3,10})\.?"
+YEAR = r"(?P<year>\d{4}|\d\d)"
+CLOCK = (
+    r"(?P<hour>\d{1,4}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
+    r"(?:[ \u202f]?(?P<half>[ap])\.?m\.?)?"
+)
+ZONE = r"(?: ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:(?P<sign>[-+])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)"
+DATES = [
+    re.compile(rf"(?:[a-z]{{3,9}},? )??{date}(?:(?:t|,? +){CLOCK}{ZONE})?", re.I | re.ASCII)
+    for date in (
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        rf"(?P<first>\d\d?)[-/](?P<middle>\d\d?)[-/]{YEAR}",
+        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{NAME}[-/, ]*{YEAR}",
+        rf"{NAME}[- ](?P<day>\d\d?)(?:st|nd|rd|th)?[-, ]+{YEAR}",
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?)/(?P<year>\d{4})",
+        rf"{NAME}[- ](?P<year>\d{{4}})",
+    )
+]
+TIME = re.compile(CLOCK, re.I | re.ASCII)
+
+
+def match_date(text: str) -> re.Match[str] | None:
+    """Take a cell apart, or return None if it is not written like a date."""
+    for pattern in DATES if len(text) <= LONGEST else ():
+        match = pattern.fullmatch(text)
+        if match and match.groupdict().get("name", "may").lower() in MONTH_NUMBERS:
+            return match
+    return None
+
+
+def calendar_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """Put dates together; NaT where the calendar has no such day."""
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    valid = (year > 0) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    return np.where(valid, days, np.datetime64("NaT", "D")).astype("datetime64[us]")
+
+
+def _clock(shape: Shape, match: re.Match[str]) -> np.ndarray:
+    hour, minute, second, fraction = (
+        shape.integers(match.span(part)) for part in ("hour", "minute", "second", "fraction")
+    )
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"] in "pP" else 0)
+    if sign := match.groupdict().get("sign"):
+        ahead = shape.integers(match.span("zone")) * 60 + shape.integers(match.span("zone_minute"))
+        minute -= ahead if sign == "+" else -ahead
+    fraction *= 10 ** (6 - len(match["fraction"] or ""))
+    return (((hour * 60 + minute) * 60 + second) * MICROSECONDS + fraction).astype("m8[us]")
+
+
+def _dates(shape: Shape, match: re.Match[str], order: str) -> np.ndarray:
+    spans = {part: match.span(part) for part in match.re.groupindex}
+    if "first" in spans:
+        parts = {"d": "day", "m": "month", "y": "year"}
+        written = (spans["first"], spans["middle"], spans["year"])
+        spans = {parts[letter]: span for letter, span in zip(order, written, strict=True)}
+    year = shape.integers(spans["year"])
+    if spans["year"][1] - spans["year"][0] <= 2:
+        year += np.where(year < 69, 2000, 1900)
+    ones = np.ones_like(year)
+    day = shape.integers(spans["day"]) if "day" in spans else ones
+    if "name" in spans:
+        month = ones * MONTH_NUMBERS[match["name"].lower()]
+    else:
+        month = shape.integers(spans["month"])
+    days = calendar_days(year, month, day)
+    return days + _clock(shape, match) if match["hour"] else days
+
+
+def _unreadable(shapes: list[Shape], values: np.ndarray) -> np.ndarray:
+    unreadable = np.isnat(values)
+    for shape in shapes:
+        if means_no_value(shape.example):
+            unreadable[shape.rows] = False
+    return np.flatnonzero(unreadable)
+
+
+def parse_dates(shapes: list[Shape], given: str | None, usual: str | None) -> Parsed:
+    """Read cells as moments in UTC.
+
+    Args:
+        shapes: The cells of one column.
+        given: The order of day, month and year that the user gave.
+        usual: The order to assume where the column itself doesn't show one.
+    """
+    matches = [(shape, match) for shape in shapes if (match := match_date(shape.example))]
+    needs_order = any("first" in match.re.groupindex for _, match in matches)
+    readings = {}
+    for order in [given] if given else ["dmy", "mdy"] if needs_order else ["ymd"]:
+        readings[order] = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "M8[us]")
+        for shape, match in matches:
+            readings[order][shape.rows] = _dates(shape, match, order)
+    failures = {order: np.isnat(values).sum() for order, values in readings.items()}
+    best = [order for order in readings if failures[order] == min(failures.values())]
+    order = usual if usual in best else best[0]
+    if len(best) == 2 and usual not in best:
+        differing = np.flatnonzero(readings["dmy"].view("i8") != readings["mdy"].view("i8"))
+        if len(differing):
+            row = int(differing[0])
+            raise AmbiguousCell(
+                "the date may have its day or its month first, and no other date settles it. "
+                f"Say which: {option_hint('date_order', 'dmy or --date-order mdy')}.",
+                row,
+            )
+        needs_order = False
+    written = Format("date", date_order=order if needs_order else None)
+    return Parsed(readings[order], written, _unreadable(shapes, readings[order]))
+
+
+def parse_times(shapes: list[Shape]) -> Parsed:
+    """Read cells such as 13:45 or 1:02:03 as the time since midnight, or as a duration."""
+    values = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "m8[us]")
+    for shape in shapes:
+        if match := TIME.fullmatch(shape.example):
+            values[shape.rows] = _clock(shape, match)
+    return Parsed(values, Format("time"), _unreadable(shapes, values))
+
+
+def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:
+    """Read 20240131, or a spreadsheet's count of days such as 45322, as a date."""
+    compact = np.where((numbers >= 1e7) & (numbers < 1e8), numbers, 0).astype(np.int64)
+    dates = calendar_days(compact // 10_000, compact // 100 % 100, compact % 100)
+    serial = (numbers > 0) & (numbers < 3e6)
+    seconds = np.round(numbers[serial] * 86_400).astype("m8[s]")
+    dates[serial] = np.datetime64("1899-12-30") + seconds
+    return dates

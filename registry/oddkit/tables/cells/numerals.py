@@ -1,0 +1,112 @@
+"""The grammar of one written number: sign, currency, grouping, decimal mark, exponent, unit."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+LONGEST = 80
+MINUS = "-−–－"
+AROUND = f"{MINUS}+()'\"= \t\0\xa0\u202f\u2009"
+POINTS, COMMAS = ".．", ",，"
+CURRENCY_WORDS = re.compile(
+    r"(?i:usd|eur|gbp|jpy|chf|cad|aud|nzd|cny|rmb|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|zar|rub"
+    r"|krw|sgd|hkd|aed|ngn|idr)|(?:kr|Kr|Rs|Rp|Fr|zł|Kč|Ft|руб|元|円)\.?"
+)
+PARTS = re.compile(
+    r"(?P<before>\D*?)(?P<digits>[.,]?\d(?:[\d.,．，'’\s]*\d)?(?:[.,](?!-))?)"
+    r"(?P<exponent>[eE][-+−]?\d+)?(?:[.,]-+)?(?P<after>\D*|\s?[a-z]+[23])"
+)
+UNIT = re.compile(r"[%‰°℃℉㎡]?[^\W\d_]{0,12}[23.]?(?:/[^\W\d_]{1,6})?")
+INFINITY = re.compile(r"(?i)[-+−]?(?:inf|infinity|∞)")
+GRAMMARS = {
+    mark: re.compile(
+        rf"(?:\d*|\d{{1,3}}([{group}'’\s])(?:\d{{3}}\1)*\d{{3}}|\d\d?(?:,\d\d)+,\d{{3}}(?!,))"
+        rf"(?:[{marks}]\d*)?"
+    )
+    for mark, marks, group in ((".", POINTS, COMMAS), (",", COMMAS, POINTS))
+}
+
+
+@dataclass(frozen=True)
+class Numeral:
+    """A cell taken apart.
+
+    Attributes:
+        span: Where its digits are, exponent included.
+        marks: The decimal marks under which it is well formed.
+        ambiguous: Whether those marks give it two different values, as with 1.234.
+    """
+
+    text: str
+    span: tuple[int, int]
+    marks: str
+    ambiguous: bool
+    negative: bool
+    prefix: str
+    suffix: str
+
+    @property
+    def unit(self) -> str:
+        """The same for "kg" and "KG", or "month" and "months"."""
+        unit = f"{self.prefix}{self.suffix}".strip().casefold()
+        return unit.removesuffix("s") if len(unit) > 2 else unit
+
+    def plain(self, decimal: str) -> list[str | int]:
+        """The number as a program writes it: characters, and positions to take digits from."""
+        mark = POINTS if (decimal if decimal in self.marks else self.marks) == "." else COMMAS
+        parts: list[str | int] = ["-"] if self.negative else []
+        for position in range(*self.span):
+            character = self.text[position]
+            if character.isdecimal():
+                parts.append(position if character.isascii() else str(int(character)))
+            elif character in mark:
+                parts.append(".")
+            elif character in "eE-−":
+                parts.append(character.replace("−", "-"))
+        return parts
+
+
+def is_currency(text: str) -> bool:
+    """Whether `text` is a currency's sign or code: €, US$, CHF, kr."""
+    if 0 < len(text) <= 3 and unicodedata.category(text[-1]) == "Sc":
+        return True
+    return CURRENCY_WORDS.fullmatch(text) is not None
+
+
+def special_value(text: str) -> float | None:
+    """The value of a number without digits: an infinity, or an accountant's "$ -" for zero."""
+    if INFINITY.fullmatch(text):
+        return float("-inf" if text[0] in MINUS else "inf")
+    return 0.0 if "-" in text and is_currency(text.strip(AROUND)) else None
+
+
+def parse_numeral(text: str) -> Numeral | None:
+    """Take a cell apart, or return None if it is no number."""
+    match = PARTS.fullmatch(text) if len(text) <= LONGEST else None
+    if match is None:
+        return None
+    before, digits, after = match["before"], match["digits"], match["after"]
+    prefix, suffix = before.strip(AROUND), after.strip(AROUND).replace("％", "%")
+    marks = "".join(mark for mark, grammar in GRAMMARS.items() if grammar.fullmatch(digits))
+    edges = before + after
+    if (
+        not marks
+        or (prefix and not is_currency(prefix))
+        or not (UNIT.fullmatch(suffix) or is_currency(suffix))
+        or (suffix and after[0] in MINUS and not is_currency(suffix))
+        or edges.count("(") != edges.count(")")
+        or "+" in after
+    ):
+        return None
+    has_mark = any(character in POINTS + COMMAS for character in digits)
+    if match["exponent"] and has_mark and len(marks) == 2:
+        marks = "." if "." in digits else ","
+    return Numeral(
+        text,
+        span=(match.start("digits"), max(match.end("digits"), match.end("exponent"))),
+        marks=marks,
+        ambiguous=has_mark and len(marks) == 2,
+        negative="(" in before or any(sign in edges for sign in MINUS),
+        prefix=f"{prefix} " if prefix[-1:].isalpha() else prefix,
+        suffix=f" {suffix}" if suffix and after[0].isspace() else suffix,
+    )

@@ -1,0 +1,93 @@
+"""Bringing numbers to a common scale.
+
+The results are those of scikit-learn's scalers. These are not used because they overflow near
+1e160, take values near 1e-160 for constant, and round differently when rows are shuffled or offset.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# A scaled value past this would overflow in a detector's squares.
+FARTHEST = 1e150
+INFINITY_IN_RANGES = 10
+
+
+class Scaling(NamedTuple):
+    """The map `(x * unit - origin - center) / spread`, as floats or as arrays by column.
+
+    Attributes:
+        unit: A power of two that brings the values near 1 and loses no digit.
+        origin: One of the values. Taking it off first is exact where values share a large offset.
+        low: The least scaled training value.
+        high: The greatest.
+    """
+
+    unit: Any
+    origin: Any
+    center: Any
+    spread: Any
+    low: Any
+    high: Any
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """Scale values into a new array. Infinities land far outside the range; NaN stays."""
+        with np.errstate(over="ignore"):
+            scaled = np.multiply(values, self.unit, dtype=np.float64, order="C")
+            scaled -= self.origin
+            scaled -= self.center
+            scaled /= self.spread
+            if np.isinf(scaled).any():
+                margin = INFINITY_IN_RANGES * np.where(
+                    self.high > self.low, self.high - self.low, 1
+                )
+                far = np.where(scaled > 0, self.high + margin, self.low - margin)
+                far = np.where(np.isinf(values), far, np.copysign(FARTHEST, scaled))
+                scaled = np.where(np.isinf(scaled), np.nan_to_num(far), scaled)
+        return scaled
+
+    def undo(self, scaled: np.ndarray) -> np.ndarray:
+        """Go back to the column's own units."""
+        return (scaled * self.spread + self.center + self.origin) / self.unit
+
+    def of_column(self, position: int) -> "Scaling":
+        """One column's part of a scaling of many."""
+        return Scaling(*(float(part[position]) for part in self))
+
+
+def _quantile(ordered: np.ndarray, counts: np.ndarray, share: float) -> np.ndarray:
+    place, columns = (counts - 1) * share, np.arange(len(ordered))
+    below, above = ordered[columns, place.astype(int)], ordered[columns, np.ceil(place).astype(int)]
+    return below + (above - below) * (place % 1)
+
+
+def fit_scaling(X: np.ndarray, method: str) -> Scaling:
+    """Learn the scaling of each column of `X` from its finite values."""
+    ordered = np.array(X.T, dtype=np.float64, order="C")
+    absent = ~np.isfinite(ordered)
+    ordered[absent] = np.nan
+    ordered.sort(axis=1)  # Sums in sorted order don't depend on the order of the rows.
+    counts = np.maximum(ordered.shape[1] - absent.sum(axis=1), 1)
+    ordered[np.isnan(ordered[:, 0]), 0] = 0
+    low, high = ordered[:, 0].copy(), ordered[np.arange(len(ordered)), counts - 1]
+    zeros, ones = np.zeros(len(ordered)), np.ones(len(ordered))
+    if method == "none":
+        return Scaling(ones, zeros, zeros, ones, low, high)
+
+    exponents = np.frexp(np.maximum(-low, high))[1].clip(-1000, 1000)
+    unit = np.ldexp(1.0, np.where(high > low, -exponents, 0))
+    ordered *= unit[:, None]
+    if method == "minmax":
+        origin, center, spread = low * unit, zeros, high * unit - low * unit
+    else:
+        origin = ordered[np.arange(len(ordered)), (counts - 1) // 2]
+        ordered -= origin[:, None]
+        center = np.nansum(ordered, axis=1) / counts
+        spread = np.sqrt(np.nansum((ordered - center[:, None]) ** 2, axis=1) / counts)
+    if method == "robust":
+        center = _quantile(ordered, counts, 0.5)
+        middle_half = _quantile(ordered, counts, 0.75) - _quantile(ordered, counts, 0.25)
+        spread = np.where(middle_half > spread / FARTHEST, middle_half, spread)
+    spread = np.where(spread > 0, spread, 1.0)
+    low, high = ((bound * unit - origin - center) / spread for bound in (low, high))
+    return Scaling(unit, origin, center, spread, low, high)

@@ -1,0 +1,158 @@
+"""Finding the column names among the titles, export details, group names and units around them."""
+
+import re
+from functools import lru_cache
+from statistics import median_high
+
+import numpy as np
+
+from oddkit.errors import InputError
+from oddkit.tables.cells.columns import is_value
+from oddkit.tables.cells.numerals import is_currency
+from oddkit.tables.reading.grid import Grid
+from oddkit.tables.words import means_no_value
+
+HEAD_ROWS = 120
+HEAD_COLUMNS = 100
+ZEROED = str.maketrans("123456789", "000000000")
+UNIT = re.compile(r"[(\[].*[)\]]|[%°].?|(?i:[kmc]?[gml]|m?s|min|h|k?wh?|m/s|km/h|years|days|pcs)")
+
+Row = list[str]
+
+
+@lru_cache(maxsize=4096)
+def _sort_of(shape: str) -> str:
+    return "missing" if means_no_value(shape) else "value" if is_value(shape) else "word"
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_sequence(cells: Row) -> bool:
+    """Whether numbers could be column names: years, 0 1 2, or wavelengths in even steps."""
+    if len(cells) < 2 or not all(re.fullmatch(r"[0-9]{1,6}", cell) for cell in cells):
+        return False
+    numbers = np.array(cells, int)
+    years = ((numbers >= 1900) & (numbers <= 2100)).all() and len(set(cells)) == len(cells)
+    steps = set(np.diff(numbers))
+    return bool(
+        years or (len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or cells[0] == "0"))
+    )
+
+
+class _Head:
+    """The first rows of a grid, judged against those among them that are surely data."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.places = grid.places[:HEAD_ROWS]
+        self.rows = Grid(grid.columns[:HEAD_COLUMNS], grid.places).select(slice(HEAD_ROWS)).rows()
+        self.shapes = [[cell[:100].translate(ZEROED) for cell in row] for row in self.rows]
+        self.sorts = [[_sort_of(shape) for shape in row] for row in self.shapes]
+        half = len(self.rows) // 2
+        self.width = median_high(map(_filled, self.rows[half:]))
+        self.usual = [set(column) for column in zip(*self.shapes[half:], strict=True)]
+        self.typed = [
+            position
+            for position, sorts in enumerate(zip(*self.sorts[half:], strict=True))
+            if sorts.count("value") > sorts.count("word")
+        ]
+
+    def count(self, row: int, sort: str) -> int:
+        """How many of a row's cells in the columns of numbers and dates are of this sort."""
+        return sum(self.sorts[row][position] == sort for position in self.typed)
+
+    def is_data(self, row: int) -> bool:
+        filled = _filled(self.rows[row])
+        wide = 2 * filled > self.width and filled >= min(3, self.width)
+        return wide and self.count(row, "value") > self.count(row, "word")
+
+    def labels(self, row: int) -> int:
+        """How many different cells of a row could be column names."""
+        cells = zip(self.rows[row], self.shapes[row], self.sorts[row], self.usual, strict=True)
+        return len(
+            {
+                cell
+                for cell, shape, sort, usual in cells
+                if sort == "word" and shape not in usual and not is_currency(cell)
+                if not UNIT.fullmatch(cell)
+            }
+        )
+
+    def names_with_numbers(self, row: int) -> bool:
+        """Whether a row that has the look of data is a header, as in "country, 2023, 2024"."""
+        values = [p for p in self.typed if self.sorts[row][p] == "value"]
+        if _is_sequence([self.rows[row][position] for position in values]):
+            return not _is_sequence([self.rows[-1][position] for position in values])
+        unusual = [p for p in values if self.shapes[row][p] not in self.usual[p]]
+        return len(self.rows) > 4 and len(unusual) == len(values) and self.labels(row) > 0
+
+    def is_units(self, row: int) -> bool:
+        """Whether a row below the header says something about the columns, and is no record."""
+        cells = zip(self.rows[row], self.shapes[row], self.usual, strict=True)
+        if any(
+            cell and not means_no_value(cell) and shape in usual for cell, shape, usual in cells
+        ):
+            return False
+        ruled = all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in self.rows[row])
+        return ruled or (self.count(row, "word") > 0 and self.count(row, "value") == 0)
+
+    def start(self) -> int:
+        """The first row after a block of "key, value" lines that an empty line sets apart."""
+        start = 0
+        for row in range(1, min(30, len(self.rows) - 1)):
+            if _filled(self.rows[row - 1]) > 2:
+                break
+            gap = self.places[row] > self.places[row - 1] + 1
+            if gap and self.labels(row) >= self.width and self.is_data(row + 1):
+                start = row
+        return start
+
+    def find(self) -> int | None:
+        """The row of the column names, if there is one."""
+        rows = range(self.start(), len(self.rows))
+        first_data = next((row for row in rows if self.is_data(row)), None)
+        if first_data is None:
+            enough = 0.75 * max(len(set(row) - {""}) for row in self.rows)
+            return next(row for row in rows if len(set(self.rows[row]) - {""}) >= enough)
+        above = range(rows.start, first_data)
+        best = max(reversed(above), key=self.labels, default=None)
+        wide = best is not None and (2 * _filled(self.rows[best]) > self.width or self.width <= 2)
+        if best is not None and wide and self.count(best, "word") >= max(1, len(self.typed) / 2):
+            return best
+        if self.names_with_numbers(first_data):
+            return first_data
+        return best if best is not None and 2 * self.labels(best) > self.width else None
+
+
+def split_header(grid: Grid, header_row: int | None, notes: list[str]) -> tuple[Row, Grid]:
+    """Return the labels of the columns, and the rows below them. `grid` has no blank rows."""
+    word, head = grid.place_word, _Head(grid)
+    if header_row and header_row not in grid.places:
+        raise InputError(f"{word} {header_row}, which should have the column names, is empty.")
+    if header_row is None:
+        header = head.find()
+    else:
+        header = int(np.searchsorted(grid.places, header_row)) if header_row else None
+    if header is None:
+        start = 0
+        if header_row is None:
+            start = next(
+                row for row, cells in enumerate(head.rows) if 2 * _filled(cells) > head.width
+            )
+            notes.append(
+                f"Found no column names, so the data starts at {word} {grid.places[start]}; "
+                "if that is wrong, give the header row."
+            )
+        return [""] * len(grid.columns), grid.select(slice(start, None))
+
+    *above, labels = grid.select(slice(max(header - 1, 0), header + 1)).rows()
+    if header and header_row is None:
+        notes.append(f"Took the column names from {word} {grid.places[header]}.")
+        if _filled(above[0]) > 1 and grid.places[header - 1] == grid.places[header] - 1:
+            labels = [own or upper for own, upper in zip(labels, above[0], strict=True)]
+    start = header + 1
+    while start < min(header + 3, len(head.rows) // 2) and head.width > 1 and head.is_units(start):
+        notes.append(f"Skipped {word} {grid.places[start]}, which describes the columns.")
+        start += 1
+    return labels, grid.select(slice(start, None))
