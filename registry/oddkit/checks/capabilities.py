@@ -73,7 +73,7 @@ def clustered_anomalies(subject: Subject) -> None:
 def local_anomalies(subject: Subject) -> None:
     """Rows just outside a dense cluster outscore the ordinary rows of a sparse one."""
     scores = subject.scores(samples.two_densities())
-    expect_found(scores, samples.PLANTED, 0.9, "with a dense and a sparse cluster")
+    expect_found(scores, samples.PLANTED, 0.9, "with clusters of unlike density")
 
 
 @capability("Write `explain_columns(X)`, giving what each column adds to each row's score.")

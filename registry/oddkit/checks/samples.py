@@ -31,7 +31,7 @@ def burst(rows: int, spread: float) -> np.ndarray:
 
 
 def two_densities() -> np.ndarray:
-    """A sparse and a dense cluster, and `PLANTED` rows that only the dense one finds remote."""
+    """A dense cluster between two sparse ones, and `PLANTED` rows that only it finds remote."""
     directions = hadamard(16)[1 : PLANTED + 1]
-    sparse = 5 * ordinary(200, 16, seed=2) + 40
+    sparse = 5 * ordinary(200, 16, seed=2) + np.repeat([[-40], [40]], 100, axis=0)
     return np.vstack([sparse, 0.1 * ordinary(200, 16, seed=3), 0.8 * directions])

@@ -1,0 +1,124 @@
+"""Every generated page, from the registry, the config schema and the installed command."""
+
+import importlib
+import inspect
+import json
+from collections.abc import Iterator
+from importlib import metadata
+from typing import Any
+
+import click
+import jinja2
+from pygments.formatters import HtmlFormatter
+
+from oddkit import registry
+from oddkit.detector.capabilities import CAPABILITIES
+from oddkit.detector.parameters import allowed_values
+from oddkit.detector.references import Reference
+from oddkit.experiments import config_schema
+from oddkit.manual import markup
+from oddkit.manual.showcase import showcase
+from oddkit.terminal import progress_bar
+
+Page = tuple[str, str | bytes]
+PUBLIC_MODULES = ("neighbors", "checks", "data")
+
+
+def documented() -> list[str]:
+    """The detectors that get a page: all but those whose name two packages claim."""
+    return [name for name in registry.names() if len(registry.detectors.offers(name)) == 1]
+
+
+def stem(name: str) -> str:
+    """The file name, without its suffix, of a detector's page."""
+    return f"_{name}" if name.lower() in ("index", "readme") else name  # These name the folder.
+
+
+def generate() -> Iterator[Page]:
+    """Yield the path and content of each generated file."""
+    detectors = [registry.describe(name) for name in documented()]
+    with progress_bar() as progress:
+        for about in progress.track(detectors, description="Running the examples"):
+            yield from _detector_page(about)
+    clashes = {name: registry.detectors.offers(name) for name in registry.names()}
+    left_out = [str(problem) for problem in registry.problems()] + [
+        f"{name} is defined by both {' and '.join(str(origin) for _, origin in offers)}"
+        for name, offers in clashes.items()
+        if len(offers) > 1
+    ]
+    yield "index.md", _render("index", detectors=detectors)
+    yield "detectors/index.md", _render("comparison", detectors=detectors, left_out=left_out)
+    yield "reference/config.md", _render("config", schema=config_schema([]), registry=registry)
+    yield "reference/cli.md", _render("cli", commands=list(_commands()))
+    yield "reference/api.md", _render("api", groups=dict(_public_objects()))
+    yield "assets/code.css", HtmlFormatter(style="friendly").get_style_defs(".code")
+
+
+def _detector_page(about: dict[str, Any]) -> Iterator[Page]:
+    name = about["name"]
+    cls = registry.get(name)
+    shown = showcase(name, cls)
+    (_, summary), *sections = markup.sections(inspect.cleandoc(cls.__doc__ or ""))
+    dois = [work.doi if isinstance(work, Reference) else None for work in cls.references]
+    page = _render(
+        "detector",
+        about=about,
+        cls=cls,
+        summary=summary,
+        sections=sections,
+        shown=shown,
+        references=list(zip(about["references"], dois, strict=False)),
+    )
+    yield f"detectors/{stem(name)}.md", page
+    if shown.picture:
+        yield f"detectors/{stem(name)}.png", shown.picture
+
+
+def _commands() -> Iterator[dict[str, Any]]:
+    (script,) = metadata.distribution("oddkit").entry_points.select(group="console_scripts")
+    group = script.load()
+    parent = click.Context(group, info_name=script.name)
+    for name in group.list_commands(parent):
+        command = group.get_command(parent, name)
+        context = click.Context(command, parent, info_name=name, show_default=True)
+        yield {
+            "name": name,
+            "usage": " ".join([context.command_path, *command.collect_usage_pieces(context)]),
+            "help": inspect.cleandoc(command.help or "").replace("\b\n", ""),
+            "options": list(filter(None, (p.get_help_record(context) for p in command.params))),
+        }
+
+
+def _public_objects() -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """For each public module, the names that it exports and where each is defined."""
+    listed = set()
+    for path in ("oddkit", *(f"oddkit.{module}" for module in PUBLIC_MODULES)):
+        module, members = importlib.import_module(path), []
+        for name in sorted(module.__all__, key=str.casefold):
+            member = getattr(module, name)
+            if (inspect.isfunction(member) or inspect.isclass(member)) and member not in listed:
+                listed.add(member)
+                members.append((name, f"{member.__module__}.{member.__qualname__}"))
+        yield path, members
+
+
+def _render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.md.j2").render(values)
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("oddkit.manual"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.globals.update(CAPABILITIES=CAPABILITIES, version=metadata.version("oddkit"))
+_TEMPLATES.filters.update(
+    allowed=allowed_values,
+    as_json=lambda value: json.dumps(value, ensure_ascii=False),
+    inline=markup.inline,
+    literal=markup.literal,
+    stem=stem,
+    verbatim=markup.verbatim,
+)
