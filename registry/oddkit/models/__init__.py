@@ -1,0 +1,6 @@
+"""A fitted detector with its preparation, and the file that keeps them."""
+
+from oddkit.models.model import Model
+from oddkit.models.storage import load, save
+
+__all__ = ["Model", "load", "save"]

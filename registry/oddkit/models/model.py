@@ -1,0 +1,46 @@
+"""A detector that takes tables as they come."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from oddkit.detector.base import Detector
+    from oddkit.tables import Preparation
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted detector, and the preparation that turns a table into the rows it scores.
+
+    Columns are matched by name. Those that the model does not use may be there or not.
+
+    Attributes:
+        detector: Fitted on the prepared rows.
+        preparation: Fitted on the same table.
+    """
+
+    detector: Detector
+    preparation: Preparation
+
+    @property
+    def outlier_scores_(self) -> np.ndarray:
+        """The training rows' scores."""
+        return self.detector.outlier_scores_
+
+    def outlier_score(self, table: Any) -> np.ndarray:
+        """Return the score of each row of a data frame: higher is more unusual."""
+        return self.detector.outlier_score(self.preparation.transform(table))
+
+    def decision_function(self, table: Any) -> np.ndarray:
+        """Return minus the outlier score: lower is more unusual."""
+        return -self.outlier_score(table)
+
+    score_samples = decision_function
+
+    def predict(self, table: Any) -> np.ndarray:
+        """Return -1 for a row past the threshold set at fit, and 1 for any other."""
+        return self.detector.label_scores(self.outlier_score(table))

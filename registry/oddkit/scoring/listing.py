@@ -1,0 +1,67 @@
+"""The top rows as text for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from oddkit.tables.names import match_columns
+from oddkit.terminal import plain
+
+if TYPE_CHECKING:
+    from oddkit.scoring.ranking import Ranking
+
+_MOST_IDENTIFIERS = 3
+_LONGEST_IDENTIFIER = 40
+_NARROWEST_REASON = 30
+_GAP = "  "
+
+
+def identifying_columns(ranking: Ranking) -> list[str]:
+    """The columns by which a user knows a row: its IDs, or else some text that was left out."""
+    columns, present = ranking.model.preparation.columns, ranking.source.written.columns
+    found = match_columns([column.name for column in columns], present)
+    for kind, most in (("identifier", _MOST_IDENTIFIERS), ("text", 1), ("dropped", 1)):
+        if names := [found[c.name] for c in columns if c.kind == kind and c.name in found]:
+            return names[:most]
+    return []
+
+
+def listing(ranking: Ranking, width: int | None = None) -> str:
+    """One line for each top row; or, to fit a `width`, one line for each of its reasons.
+
+    It is laid out by hand because a rich table takes a millisecond a row, and --top has no limit.
+    """
+    rows, source = ranking.top_rows, ranking.source
+    columns = [
+        _aligned("rank", [f"{rank}" for rank in ranking.ranks[rows]], right=True),
+        _aligned(source.place_word, list(map(str, source.places[rows])), right=True),
+        *(_aligned(name, source.text(rows, name)) for name in identifying_columns(ranking)),
+        _aligned("score", [f"{score:.4g}" for score in ranking.scores[rows]], right=True),
+    ]
+    header, *starts = (_GAP.join(cells) + _GAP for cells in zip(*columns, strict=True))
+    lines, indent = [f"{header}reason"], " " * cell_len(header)
+    for start, row in zip(starts, rows.tolist(), strict=True):
+        if width is None or width - len(indent) < _NARROWEST_REASON:
+            lines.append(start + _one_line(ranking.reason(row)))
+            continue
+        wrapper = textwrap.TextWrapper(width - len(indent), subsequent_indent=_GAP)
+        wrapped = [line for each in ranking.reasons[row] for line in wrapper.wrap(plain(each.text))]
+        lines.append(start + f"\n{indent}".join(wrapped))
+    return "\n".join(lines)
+
+
+def _one_line(text: str) -> str:
+    return plain(text).replace("\n", " ")
+
+
+def _aligned(heading: str, cells: list[str], right: bool = False) -> list[str]:
+    texts = [
+        text if len(text) <= _LONGEST_IDENTIFIER else f"{text[: _LONGEST_IDENTIFIER - 3]}..."
+        for text in map(_one_line, [heading, *cells])
+    ]
+    width = max(map(cell_len, texts))
+    padding = [" " * (width - cell_len(text)) for text in texts]
+    return [pad + text if right else text + pad for text, pad in zip(texts, padding, strict=True)]

@@ -1,0 +1,107 @@
+"""Finding the rows that resemble a given row in all columns but one."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from oddkit.scoring.crowds import Amounts, Levels
+from oddkit.tables import Column
+
+EVERYONE = 0  # The number of the crowd that holds all ordinary rows.
+
+_ORDINARY_SHARE = 0.97
+_MOST_ROWS = 4096
+_FEWEST_ROWS = 512
+_MOST_CELLS = 200_000
+_MOST_PREDICTORS = 24
+_SMALLEST_CROWD = 20
+_CHANCE = 18  # A χ² that the best of a few hundred splits of pure noise seldom reaches.
+_RIDGE = 1e-3
+
+
+class OrdinaryRows:
+    """Training rows of all scores but the highest: what a strange row is compared with."""
+
+    def __init__(self, rows: np.ndarray, scores: np.ndarray) -> None:
+        ordinary = np.argsort(scores)[: max(1, int(len(rows) * _ORDINARY_SHARE))]
+        wanted = np.clip(_MOST_CELLS // rows.shape[1], _FEWEST_ROWS, _MOST_ROWS)
+        # Evenly through the scores, so that the sample owes nothing to the order of the file.
+        spread = np.linspace(0, len(ordinary) - 1, min(wanted, len(ordinary))).astype(int)
+        self.rows = rows[ordinary[spread]]
+        self._low, self._high = np.quantile(self.rows, [0.005, 0.995], axis=0, method="nearest")
+        self._width = np.where(self._high > self._low, self._high - self._low, 1)
+        tamed = self._tamed(self.rows)
+        self._mean, self._deviation = tamed.mean(axis=0), tamed.std(axis=0).clip(min=1e-9)
+        self.standard = self.standardised(self.rows)
+
+    def standardised(self, rows: np.ndarray) -> np.ndarray:
+        """Rows on one scale, with wild values pulled in so that they mislead no comparison."""
+        return (self._tamed(rows) - self._mean) / self._deviation
+
+    def extremity(self, rows: np.ndarray) -> np.ndarray:
+        """How far each value is from the middle of its column, in standard deviations."""
+        with np.errstate(over="ignore"):
+            scaled = (rows - self._low) / self._width
+            return np.abs(scaled - self._mean) / self._deviation.clip(min=0.05)
+
+    def _tamed(self, rows: np.ndarray) -> np.ndarray:
+        return (rows.clip(self._low, self._high) - self._low) / self._width
+
+
+class Peers:
+    """For one column, the ordinary rows in crowds that are alike in the other columns.
+
+    The crowds are the leaves of a tree that predicts the column from the others, so only what
+    bears on the column counts as likeness, and a row's crowd is found without a search.
+
+    Attributes:
+        values: What the column holds in each crowd.
+    """
+
+    def __init__(self, column: Column, ordinary: OrdinaryRows) -> None:
+        self.column, self.positions = column, list(column.positions)
+        standard = ordinary.standard
+        target = standard[:, self.positions]
+        strength = np.abs(target.T @ standard).max(axis=0)
+        strength[self.positions] = -1
+        others = min(_MOST_PREDICTORS, len(strength) - len(self.positions))
+        self._predictors = np.argsort(-strength, kind="stable")[:others]
+        given = standard[:, self._predictors]
+        ridge = _RIDGE * len(given) * np.eye(others)
+        self._weights = np.linalg.solve(given.T @ given + ridge, given.T @ target)
+        self._tree = DecisionTreeRegressor(
+            min_samples_leaf=max(_SMALLEST_CROWD, len(given) // 128), random_state=0
+        ).fit(self._features(standard), target)
+        self._crowd_of_node = 1 + np.unique(_pruned(self._tree.tree_), return_inverse=True)[1]
+        own = self.crowd_of(standard)
+        crowds = [np.arange(len(own)), *(np.flatnonzero(own == crowd) for crowd in np.unique(own))]
+        kind = Levels if column.kind == "category" else Amounts
+        self.values = kind(column, ordinary.rows[:, self.positions], crowds)
+
+    def crowd_of(self, standard: np.ndarray) -> np.ndarray:
+        """The number of the crowd that each standardised row belongs with."""
+        return self._crowd_of_node[self._tree.apply(self._features(standard), check_input=False)]
+
+    def _features(self, standard: np.ndarray) -> np.ndarray:
+        # With a linear prediction to split on, the tree follows sums such as parts plus labour.
+        given = standard[:, self._predictors]
+        return np.hstack([given, given @ self._weights], dtype=np.float32)
+
+
+def _pruned(tree: Any) -> np.ndarray:
+    """Each leaf's group, once the splits that chance could explain are undone.
+
+    They would invent rules such as "similar rows are never from the North".
+    """
+    left, right = tree.children_left, tree.children_right
+    error = tree.impurity * tree.n_node_samples
+    splits = np.flatnonzero(left >= 0)  # A parent comes before its children.
+    real = np.zeros(len(left), dtype=bool)
+    for node in splits[::-1]:
+        gain = error[node] - error[left[node]] - error[right[node]]
+        real[node] = gain > _CHANCE * tree.impurity[node] or real[left[node]] or real[right[node]]
+    group = np.arange(len(left))
+    for node in splits[~real[splits]]:
+        group[[left[node], right[node]]] = group[node]
+    return np.where(left < 0, group, group[-1])
