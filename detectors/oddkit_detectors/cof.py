@@ -26,8 +26,8 @@ class COFDetector(GraphDetector):
 
     ## Differences from other libraries
 
-    PyOD and ELKI add the neighbours in order of their distance from $x$, not along the paper's
-    set-based path. PyOD also scores new rows by fitting on their batch alone.
+    PyOD adds the neighbours in order of their distance from $x$, not along the paper's
+    set-based path, and scores new rows by fitting on their batch alone. ELKI follows the path.
     """
 
     name = "cof"

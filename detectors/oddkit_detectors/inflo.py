@@ -26,7 +26,8 @@ class INFLODetector(GraphDetector):
     ## Differences from other libraries
 
     The paper's two-way search, and ELKI by default, give a score of 1 to rows with many mutual
-    neighbours without computing it. Nothing is pruned here.
+    neighbours without computing it. Nothing is pruned here. That search also misses reverse
+    neighbours, so ELKI 0.7.1, which follows it, gives other scores even without pruning.
     """
 
     name = "inflo"

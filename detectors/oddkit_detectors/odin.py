@@ -31,8 +31,8 @@ class ODINDetector(GraphDetector):
 
     ## Differences from other libraries
 
-    ELKI's ODIN is `weighting: uniform`, with a k that counts the row itself, and gives the
-    in-degree, where low is unusual. Kennedy's k = 20 counts the row too: it is 19 here.
+    ELKI's ODIN is `weighting: uniform`, and gives $s(x) / k$, where low is unusual.
+    Kennedy's k = 20 counts the row itself: it is 19 here.
     """
 
     name = "odin"

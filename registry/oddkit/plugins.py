@@ -105,7 +105,9 @@ class Plugins:
         try:
             self._manager.register(module, name=f"{origin}/{id(module)}")
         except pluggy.PluginValidationError:
-            self._manager.unregister(module)
+            # Some pluggy versions keep the hooks that they had taken before the faulty one.
+            if self._manager.is_registered(module):
+                self._manager.unregister(module)
             raise
         self._origins[module] = origin
 
