@@ -4,16 +4,18 @@ from pathlib import Path
 
 from cffi import FFI
 
-SOURCES = Path("csrc")
+FOLDER = Path("csrc")
 
 builder = FFI()
-builder.cdef((SOURCES / "oddkit.h").read_text())
+builder.cdef((FOLDER / "oddkit.h").read_text())
+builder.cdef('extern "Python" int run_signal_handlers(void);')
 builder.set_source(
     "oddkit.neighbors._lib",
     '#include <stdint.h>\n#include "oddkit.h"',
-    sources=sorted(str(path) for path in SOURCES.glob("*.c")),
-    include_dirs=[str(SOURCES)],
-    extra_compile_args=["-O3", "-ffp-contract=off", "-pthread"],
+    sources=sorted(str(path) for path in [*FOLDER.glob("*.c"), *FOLDER.glob("simd/*.c")]),
+    depends=sorted(str(path) for path in FOLDER.rglob("*.h")),
+    include_dirs=[str(FOLDER)],
+    extra_compile_args=(FOLDER / "compile_flags.txt").read_text().split(),
     extra_link_args=["-pthread"],
     libraries=["m"],
 )

@@ -1,96 +1,195 @@
-"""Exact neighbour search and pairwise distances."""
+"""Exact neighbour search and pairwise distances.
 
-import os
+Distances are float64, and a pair of rows has the same distance, to the bit, from every function
+here, on any number of threads and any instruction set. Equally far rows come in row order.
+"""
+
+from numbers import Integral
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from oddkit.errors import InputError
+from oddkit.errors import InputError, suggestion
 from oddkit.neighbors import _native
+from oddkit.neighbors._native import (
+    Edges,
+    Floats,
+    Integers,
+    TooManyEdges,
+    instruction_set,
+    thread_count,
+)
 
-METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
+__all__ = [
+    "METRICS",
+    "Balls",
+    "Index",
+    "TooManyEdges",
+    "instruction_set",
+    "kneighbors",
+    "pairwise_distances",
+    "thread_count",
+    "unit_rows",
+]
+
+METRICS = tuple(_native.METRICS)
 
 
-class TooManyEdges(InputError):
-    """A range query found more pairs than its caller allowed."""
+def kneighbors(
+    X: ArrayLike, k: int, queries: ArrayLike | None = None, metric: str = "euclidean"
+) -> tuple[Floats, Integers]:
+    """Find the k nearest rows of a table, exactly.
+
+    Args:
+        X: The rows to search among.
+        k: How many neighbours to find.
+        queries: The rows to find neighbours for. By default these are the rows of `X`, and a row
+            is not its own neighbour.
+        metric: `euclidean`, `manhattan`, `chebyshev` or `cosine`.
+
+    Returns:
+        The distances and the neighbours' positions in `X`: a row of k for each query, nearest
+        first.
+    """
+    return Index(X, metric, copy=False).nearest(k, queries)
 
 
-def thread_count() -> int:
-    """Return the number of threads that a search may use."""
-    return int(os.environ.get("ODDKIT_THREADS") or len(os.sched_getaffinity(0)))
+def pairwise_distances(
+    X: ArrayLike, Y: ArrayLike | None = None, metric: str = "euclidean"
+) -> Floats:
+    """Return the distance from each row of `X` to each row of `Y`, which is `X` by default.
+
+    Under `cosine` a zero row is at distance 1 from every row but another zero row.
+    """
+    x = _measurable(X, "X", metric)
+    y = x if Y is None else _measurable(Y, "Y", metric, like=x)
+    return _native.pairwise(x, y, metric)
 
 
-def unit_rows(X):
-    """Scale each row to length 1. Zero rows stay zero."""
-    X = np.asarray(X, dtype=np.float64)
-    largest = np.abs(X).max(axis=1, keepdims=True)
-    X = X / np.where(largest > 0, largest, 1)
-    return X / np.maximum(np.sqrt((X * X).sum(axis=1, keepdims=True)), 1)
-
-
-def _prepare(X, metric):
-    X = np.ascontiguousarray(X, dtype=np.float64)
-    if X.ndim != 2 or not np.isfinite(X).all():
-        raise InputError("Expected a table of finite numbers.")
-    if metric == "cosine":
-        X = np.ascontiguousarray(np.column_stack([unit_rows(X), ~X.any(axis=1)]))
-    return X
+def unit_rows(X: ArrayLike) -> Floats:
+    """Scale each row to length 1, as the cosine distance does. Zero rows stay zero."""
+    return np.ascontiguousarray(_measurable(X, "X", "cosine")[:, :-1])
 
 
 class Index:
-    """A table's rows, arranged for exact search."""
+    """A table's rows, arranged once for any number of exact searches, from any thread.
 
-    def __init__(self, X, metric="euclidean"):
+    Args:
+        X: The rows to search among.
+        metric: `euclidean`, `manhattan`, `chebyshev` or `cosine`.
+        copy: With `False` the index may use the memory of `X`, which then must not change.
+    """
+
+    def __init__(self, X: ArrayLike, metric: str = "euclidean", *, copy: bool = True) -> None:
+        rows = _measurable(X, "X", metric, copy=copy)
+        if not len(rows):
+            raise InputError("X has no rows.")
         self.metric = metric
-        self._rows = _prepare(X, metric).copy()
+        self._native = _native.NativeIndex(rows, metric)
 
-    def nearest(self, k, queries=None):
-        if not 1 <= k <= len(self._rows) - (queries is None):
-            raise InputError(f"Too few rows for k={k}.")
-        queries = None if queries is None else _prepare(queries, self.metric)
-        return _native.nearest(thread_count(), METRICS.index(self.metric), self._rows, queries, k)
+    @property
+    def engine(self) -> str:
+        """How this table is searched: `tree`, or `scan` where a tree would rule out too little."""
+        return self._native.engine
 
-    def within(self, queries, radii, max_edges):
-        radii = np.asarray(radii)
-        return self._range(queries, lambda part: radii[part, None], max_edges)
+    def nearest(self, k: int, queries: ArrayLike | None = None) -> tuple[Floats, Integers]:
+        """Return distances and row positions, as `kneighbors` does."""
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise InputError(f"k must be a whole number above 0, not {k!r}.")
+        rows, needed = len(self._native.rows), int(k) + (queries is None)
+        if rows < needed:
+            raise InputError(f"k={k} needs at least {needed:,} rows, but X has {rows:,}.")
+        return self._native.nearest(int(k), None if queries is None else self._queries(queries))
 
-    def balls(self, radii):
-        return Balls(self, np.array(radii))
+    def within(self, queries: ArrayLike, radii: ArrayLike, max_edges: int) -> Edges:
+        """Find the rows that are no farther from each query than its radius.
 
-    def _range(self, queries, radii, max_edges):
-        queries = _prepare(queries, self.metric)
-        starts, indices, distances, edges = [[0]], [np.empty(0, np.intp)], [np.empty(0)], 0
-        step = max(1, 2**20 // len(self._rows))
-        for first in range(0, len(queries), step):
-            part = slice(first, first + step)
-            D = _native.pairwise(1, METRICS.index(self.metric), queries[part], self._rows)
-            i, j = np.nonzero(radii(part) >= D)
-            order = np.lexsort((D[i, j], i))
-            edges += len(i)
-            if edges > max_edges:
-                raise TooManyEdges(f"More than {max_edges:,} pairs are within reach.")
-            starts.append(np.bincount(i, minlength=len(D)))
-            indices.append(j[order])
-            distances.append(D[i, j][order])
-        return np.cumsum(np.concatenate(starts)), np.concatenate(indices), np.concatenate(distances)
+        Returns:
+            `starts`, `indices` and `distances`. Query i's rows are
+            `indices[starts[i]:starts[i + 1]]`, nearest first.
+
+        Raises:
+            TooManyEdges: As soon as more than `max_edges` rows have been found in all.
+        """
+        rows = self._queries(queries)
+        return self._native.within(rows, _radii(radii, len(rows)), _edge_limit(max_edges))
+
+    def balls(self, radii: ArrayLike) -> "Balls":
+        """Put a ball around each indexed row, to ask which of them hold a new row."""
+        return Balls(self, radii)
+
+    def among(self, members: ArrayLike) -> Floats:
+        """Return the s × s distances within each of b groups, given b × s row positions."""
+        groups, rows = np.asarray(members), len(self._native.rows)
+        if groups.ndim != 2 or groups.dtype.kind not in "iu":
+            raise InputError("members must be a table of row positions, a row for each group.")
+        if groups.size and not 0 <= groups.min() <= groups.max() < rows:
+            raise InputError(f"members must be row positions from 0 to {rows - 1:,}.")
+        return self._native.among(np.require(groups, np.int64, "CA"))
+
+    def _queries(self, queries: ArrayLike) -> Floats:
+        return _measurable(queries, "queries", self.metric, like=self._native.rows)
 
 
 class Balls:
-    """A ball around each indexed row."""
+    """A ball around each row of an index, each with its own radius."""
 
-    def __init__(self, index, radii):
-        self._index, self._radii = index, radii
+    def __init__(self, index: Index, radii: ArrayLike) -> None:
+        self._index = index
+        self._native = _native.NativeBalls(index._native, _radii(radii, len(index._native.rows)))
 
-    def containing(self, queries, max_edges):
-        return self._index._range(queries, lambda part: self._radii, max_edges)
-
-
-def kneighbors(X, k, queries=None, metric="euclidean"):
-    """Find each row's k nearest rows."""
-    return Index(X, metric).nearest(k, queries)
+    def containing(self, queries: ArrayLike, max_edges: int) -> Edges:
+        """Find the rows whose ball holds each query, in the form that `Index.within` returns."""
+        return self._native.containing(self._index._queries(queries), _edge_limit(max_edges))
 
 
-def pairwise_distances(X, Y=None, metric="euclidean"):
-    """Return the distance from each row of X to each row of Y."""
-    X = _prepare(X, metric)
-    Y = X if Y is None else _prepare(Y, metric)
-    return _native.pairwise(thread_count(), METRICS.index(metric), X, Y)
+def _floats(values: ArrayLike, name: str, copy: bool) -> Floats:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its values are of type {array.dtype}")
+        return array.astype(np.float64, order="C", copy=copy or not array.flags.aligned)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a dense array of real numbers: {error}") from error
+
+
+def _measurable(
+    table: ArrayLike, name: str, metric: str, like: Floats | None = None, copy: bool = False
+) -> Floats:
+    """Check a table, and return it as the C library takes it under this metric."""
+    if metric not in METRICS:
+        raise InputError(
+            f"The metric must be one of {', '.join(METRICS)}, not {metric!r}."
+            + suggestion(metric, METRICS)
+        )
+    cosine = metric == "cosine"
+    rows = _floats(table, name, copy and not cosine)
+    if rows.ndim != 2 or not rows.shape[1]:
+        raise InputError(f"{name} must have rows and columns, but its shape is {rows.shape}.")
+    if like is not None and rows.shape[1] != like.shape[1] - cosine:
+        raise InputError(f"{name} has {rows.shape[1]} columns, but X has {like.shape[1] - cosine}.")
+    if len(rows) > _native.MAX_ROWS or rows.shape[1] > _native.MAX_COLUMNS:
+        raise InputError(
+            f"{name} has the shape {rows.shape}, past the limit of {_native.MAX_ROWS:,} rows"
+            f" and {_native.MAX_COLUMNS:,} columns."
+        )
+    if not _native.all_finite(rows):
+        row, column = np.unravel_index(np.isfinite(rows).argmin(), rows.shape)
+        value = "NaN" if np.isnan(rows[row, column]) else "infinity"
+        raise InputError(f"{name} has {value} at row {row}, column {column} (counting from 0).")
+    return _native.flagged_unit_rows(rows) if cosine else rows
+
+
+def _radii(radii: ArrayLike, rows: int) -> Floats:
+    array = _floats(radii, "radii", copy=True)
+    if array.shape != (rows,):
+        raise InputError(f"Expected a radius for each of {rows:,} rows, not shape {array.shape}.")
+    if not (array >= 0).all():
+        raise InputError(f"The radius of row {(array >= 0).argmin()} is negative or NaN.")
+    return array
+
+
+def _edge_limit(max_edges: int) -> int:
+    if not isinstance(max_edges, Integral) or max_edges < 0:
+        raise InputError(f"max_edges must be a whole number, at least 0, not {max_edges!r}.")
+    return min(int(max_edges), 2**62)

@@ -1,0 +1,45 @@
+/* What every file needs. System headers come first here, ahead of any target pragma. */
+#pragma once
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#include <float.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "oddkit.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Rows that a kernel takes at once. Arrays that kernels touch have this much spare room. */
+enum { BATCH = 64 };
+
+INLINE int64_t pieces(int64_t count, int64_t size) { return (count + size - 1) / size; }
+INLINE int64_t round_up(int64_t count, int64_t size) { return pieces(count, size) * size; }
+INLINE uint64_t low_bits(int64_t count) { return count < 64 ? (1ULL << count) - 1 : ~0ULL; }
+
+INLINE const double *row_of(const odd_table *table, int64_t row) {
+    return table->values + row * table->columns;
+}
+
+INLINE bool same_row(const double *a, const double *b, int64_t columns) {
+    for (int64_t j = 0; j < columns; j++)
+        if (a[j] != b[j]) return false;
+    return true;
+}
+
+/* One of `count` even strides through `size` positions, jittered to miss any period in the data. */
+INLINE int64_t sample_position(int64_t i, int64_t count, int64_t size) {
+    int64_t begin = i * size / count, end = (i + 1) * size / count;
+    uint32_t jitter = (uint32_t)(i + size) * 2654435761u;
+    return begin + ((end - begin) * jitter >> 32);
+}

@@ -1,0 +1,76 @@
+/* What the public functions hand to the kernels. */
+#pragma once
+#include "edges.h"
+#include "scan.h"
+#include "tree.h"
+
+struct odd_index {
+    odd_table table;
+    int metric;
+    Tree *tree; /* one of the two engines is kept */
+    Scan *scan;
+    Arena tree_memory, scan_memory;
+};
+
+struct odd_balls {
+    const odd_index *index;
+    const double *radii;
+    float *row_limits;   /* a scan's largest keys by row; a tree's stretched radii, in its order */
+    float *child_limits; /* a tree's largest stretched radius, by node and child */
+    Arena memory;
+};
+
+/* A search asks for the k nearest rows, the rows within radii, or the rows of balls. */
+typedef struct {
+    const odd_index *index;
+    odd_table queries;
+    const int32_t *order; /* the queries to answer; NULL for all, in turn */
+    int64_t count;
+
+    int64_t k;       /* 0 for a range search */
+    bool drops_self; /* the queries are the indexed rows, and k counts each one itself */
+    double *distances;
+    int64_t *indices;
+
+    const double *radii;
+    const odd_balls *balls;
+    odd_edges *edges;
+
+    const float *offsets;        /* a scan's, for this search */
+    _Atomic int64_t keys, exact; /* work done: float32 keys and float64 distances */
+} Search;
+
+INLINE int64_t search_query(const Search *search, int64_t position) {
+    return search->order ? search->order[position] : position;
+}
+
+typedef struct {
+    int metric;
+    odd_table x, y;
+    double *out;
+} Pairwise;
+
+typedef struct {
+    int metric;
+    odd_table table;
+    const int64_t *members;
+    int64_t size;
+    double *out;
+} Groups;
+
+/* The code under kernels/, compiled for one instruction set. */
+typedef struct {
+    int isa;
+    Work *pairwise;  /* given a Pairwise */
+    Work *among;     /* given Groups */
+    Work *pack;      /* given an odd_index */
+    Work *walk_tree; /* given a Search */
+    Work *scan_rows; /* given a Search */
+    /* Answers what it can of a search among the indexed rows, and lists the rest in `left`. */
+    int64_t (*scan_pairs)(Job *job, Search *search, int32_t *left);
+} Kernels;
+
+const Kernels *kernels_for(int cap);
+
+void search_tree(Job *job, Search *search);
+void search_scan(Job *job, Search *search);

@@ -1,0 +1,138 @@
+/* Exact float64 distances: every distance that leaves the library is computed here.
+ *
+ * Column j is added to partial sum j mod 8, and the 8 sums are added pairwise, with no fused
+ * operation. So a pair has the same distance, to the bit, on every instruction set. */
+
+enum { SUMS = 8, PARTS = SUMS / DOUBLE_LANES };
+
+typedef struct {
+    int metric;
+    odd_table table;
+    const double *query;
+    /* For sparse tables, as in Panels: columns where both rows equal the origin are skipped. */
+    const uint64_t *occupied, *query_occupied;
+} Ruler;
+
+/* Runs `call` with `constant` known at compile time, so that each metric gets its own loop. */
+#define FOR_METRIC(metric, call)                                                                   \
+    do {                                                                                           \
+        if ((metric) == ODD_MANHATTAN) {                                                           \
+            enum { constant = ODD_MANHATTAN };                                                     \
+            call;                                                                                  \
+        } else if ((metric) == ODD_CHEBYSHEV) {                                                    \
+            enum { constant = ODD_CHEBYSHEV };                                                     \
+            call;                                                                                  \
+        } else {                                                                                   \
+            enum { constant = ODD_EUCLIDEAN };                                                     \
+            call;                                                                                  \
+        }                                                                                          \
+    } while (0)
+
+INLINE vd combine(int metric, vd a, vd b) { return metric == ODD_CHEBYSHEV ? vd_max(a, b) : a + b; }
+
+INLINE vd load_up_to(const double *from, int64_t count) {
+    return count >= DOUBLE_LANES ? vd_load(from) : vd_load_first(from, MAX(count, 0));
+}
+
+/* Adds the first `count` columns, 8 at most, to one pair's partial sums. */
+INLINE void add_columns(int metric, vd *sums, const double *a, const double *b, int count,
+                        double scale) {
+    UNROLL for (int part = 0; part < PARTS; part++) {
+        int first = part * DOUBLE_LANES;
+        if (part && first >= count) break;
+        vd gap =
+            (load_up_to(a + first, count - first) - load_up_to(b + first, count - first)) * scale;
+        sums[part] = combine(metric, sums[part], metric == ODD_EUCLIDEAN ? gap * gap : vd_abs(gap));
+    }
+}
+
+/* Folds the partial sums of DOUBLE_LANES pairs into a lane for each pair. */
+INLINE vd fold_sums(int metric, vd *sums) {
+    UNROLL for (int level = 1; level <= 3; level++) UNROLL
+        for (int i = 0; i < SUMS >> level; i++) {
+            vd a = sums[2 * i], b = sums[2 * i + 1];
+            sums[i] = combine(metric, vd_evens(a, b), vd_odds(a, b));
+        }
+    return sums[0];
+}
+
+INLINE vd dense_sums(int metric, const Ruler *ruler, const int32_t *rows, double scale) {
+    int64_t d = ruler->table.columns, j = 0;
+    const double *row[DOUBLE_LANES];
+    vd sums[SUMS] = {0};
+    UNROLL for (int i = 0; i < DOUBLE_LANES; i++)
+        row[i] = row_of(&ruler->table, rows[i]);
+    for (; j + SUMS <= d; j += SUMS) UNROLL
+        for (int i = 0; i < DOUBLE_LANES; i++)
+            add_columns(metric, sums + i * PARTS, ruler->query + j, row[i] + j, SUMS, scale);
+    if (j < d) {
+        UNROLL for (int i = 0; i < DOUBLE_LANES; i++)
+            add_columns(metric, sums + i * PARTS, ruler->query + j, row[i] + j, d % SUMS, scale);
+    }
+    return fold_sums(metric, sums);
+}
+
+INLINE vd sparse_sums(int metric, const Ruler *ruler, const int32_t *rows) {
+    int64_t d = ruler->table.columns, words = occupied_words(d);
+    vd sums[SUMS];
+    for (int i = 0; i < DOUBLE_LANES; i++) {
+        const double *row = row_of(&ruler->table, rows[i]);
+        const uint64_t *occupied = ruler->occupied + rows[i] * words;
+        vd own[PARTS] = {0};
+        for (int64_t w = 0; w < words; w++)
+            for (uint64_t bits = occupied[w] | ruler->query_occupied[w]; bits; bits &= bits - 1) {
+                int64_t j = (w * 64 + __builtin_ctzll(bits)) * SUMS;
+                add_columns(metric, own, ruler->query + j, row + j, MIN(SUMS, d - j), 1);
+            }
+        memcpy(sums + i * PARTS, own, sizeof own);
+    }
+    return fold_sums(metric, sums);
+}
+
+/* Squares outside this range may have underflowed or overflowed. */
+#define LEAST_SQUARE 0x1p-900
+#define MOST_SQUARE 0x1p1000
+
+/* Redoes such sums at another scale. The clamps keep a distance monotone in each difference. */
+static void mend_extremes(const Ruler *ruler, const int32_t *rows, const double *squares,
+                          double *out) {
+    for (int large = 0; large < 2; large++) {
+        double scale = large ? 0x1p-600 : 0x1p600;
+        vd square = vd_load(squares);
+        uint32_t wrong = large ? vd_at_most(vd_all(MOST_SQUARE), square)
+                               : vd_at_most(square, vd_all(LEAST_SQUARE));
+        if (!wrong) continue;
+        vd redone = vd_sqrt(dense_sums(ODD_EUCLIDEAN, ruler, rows, scale)) * (1 / scale);
+        redone = large ? vd_min(vd_max(redone, vd_all(sqrt(MOST_SQUARE))), vd_all(DBL_MAX))
+                       : vd_min(redone, vd_all(sqrt(LEAST_SQUARE)));
+        for (; wrong; wrong &= wrong - 1) out[__builtin_ctz(wrong)] = redone[__builtin_ctz(wrong)];
+    }
+}
+
+INLINE void measure_as(int metric, const Ruler *ruler, const int32_t *rows, int64_t count,
+                       double *out) {
+    int64_t last = ruler->table.columns - 1;
+    for (int64_t i = 0; i < count; i += DOUBLE_LANES) {
+        vd sums = ruler->occupied ? sparse_sums(metric, ruler, rows + i)
+                                  : dense_sums(metric, ruler, rows + i, 1);
+        if (metric != ODD_EUCLIDEAN) {
+            vd_store(out + i, vd_min(sums, vd_all(DBL_MAX)));
+        } else if (ruler->metric == ODD_COSINE) {
+            vd_store(out + i, vd_min(sums * 0.5, vd_all(2)));
+            for (int64_t r = i; r < i + DOUBLE_LANES; r++) /* just one of the two is a zero row */
+                if (row_of(&ruler->table, rows[r])[last] != ruler->query[last]) out[r] = 1;
+        } else {
+            vd_store(out + i, vd_sqrt(sums));
+            if (vd_at_most(sums, vd_all(LEAST_SQUARE)) | vd_at_most(vd_all(MOST_SQUARE), sums)) {
+                double squares[DOUBLE_LANES];
+                vd_store(squares, sums);
+                mend_extremes(ruler, rows + i, squares, out + i);
+            }
+        }
+    }
+}
+
+/* The query's distances to some rows. Both arrays are used up to a multiple of DOUBLE_LANES. */
+static void measure(const Ruler *ruler, const int32_t *rows, int64_t count, double *out) {
+    FOR_METRIC(ruler->metric, measure_as(constant, ruler, rows, count, out));
+}

@@ -1,0 +1,16 @@
+/* The algorithms, written once. Each file in simd/ includes them after its primitives.
+ * A file here may use those above it. */
+// clang-format off
+#include "distances.h"
+#include "pairwise.h"
+#include "sort.h"
+#include "keys.h"
+#include "collector.h"
+#include "walk_tree.h"
+#include "pack.h"
+#include "tiles.h"
+#include "scan_rows.h"
+#include "scan_pairs.h"
+// clang-format on
+
+#define KERNELS(isa) {isa, pairwise, among, pack_index, walk_tree, scan_rows, scan_pairs}

@@ -1,0 +1,166 @@
+/* Finds the indexed rows' own neighbours, computing each pair's key once for both rows.
+ *
+ * A row first gets a limit from its own strip. Blocks of rows from different strips then meet as
+ * in a round-robin tournament, so that threads seldom want the same block. A row with more ties
+ * than its list can hold drops out, and is left to scan_rows. */
+
+enum { LARGEST_BLOCK = 512, FEWEST_STRIPS = 2, LISTS_PER_TABLE = 2 };
+
+#define DROPPED_OUT (-INFINITY)
+
+typedef struct {
+    Search *search;
+    int64_t rows;         /* padded to whole batches */
+    int64_t block, teams; /* rows to a block; the blocks, rounded up to an odd number */
+    pthread_mutex_t *locks;
+    int64_t crowd, room; /* candidates that call for a cut, and the room for each row's */
+    float *keys, *limits;
+    int32_t *candidates, *counts;
+} Pairs;
+
+INLINE Candidates list_of(const Pairs *pairs, int64_t row) {
+    return (Candidates){pairs->keys + row * pairs->room, pairs->candidates + row * pairs->room,
+                        pairs->counts[row]};
+}
+
+INLINE Side side_of(const Pairs *pairs, int64_t first, int64_t count) {
+    return (Side){&pairs->search->index->scan->panels, pairs->search->offsets, first,
+                  MIN(count, pairs->rows - first)};
+}
+
+INLINE void tighten_row(const Pairs *pairs, int64_t row, float key) {
+    const odd_index *index = pairs->search->index;
+    Gauge gauge = scan_gauge(index->scan, index->metric, index->table.columns,
+                             index->scan->panels.lengths[row]);
+    float limit = gauge_limit(&gauge, gauge_reach(&gauge, key));
+    pairs->limits[row] = MIN(limit, pairs->limits[row]);
+}
+
+static void cut_row(const Pairs *pairs, int64_t row) {
+    int64_t k = pairs->search->k;
+    Candidates list = list_of(pairs, row); /* whole vectors, so it needs no padding */
+    tighten_row(pairs, row, key_near_kth(list.keys, list.count, k, 1 + k / 8));
+    keep_within(&list, pairs->limits[row]);
+    bool tied = list.count > pairs->crowd - 4 - k / 8;
+    pairs->counts[row] = tied ? 0 : list.count;
+    if (tied) pairs->limits[row] = DROPPED_OUT;
+}
+
+INLINE void offer_pair(const Pairs *pairs, int64_t row, int32_t other, float key) {
+    Candidates list = list_of(pairs, row);
+    list.keys[list.count] = key, list.rows[list.count] = other;
+    pairs->counts[row] = list.count += key <= pairs->limits[row];
+    if (list.count == pairs->crowd) cut_row(pairs, row);
+}
+
+/* Offers a row its keys against `others`, and if `mutual` offers them theirs against it. */
+INLINE void offer_pairs(const Pairs *pairs, int64_t row, const float *keys, Side others,
+                        bool mutual) {
+    Hits hits[STRIP / BATCH];
+    int count = sift(keys, others.count, pairs->limits[row],
+                     mutual ? pairs->limits + others.first : NULL, hits);
+    for (int i = 0; i < count;) {
+        uint64_t bits = hits[i].bits;
+        int64_t at = hits[i].first + __builtin_ctzll(bits);
+        hits[i].bits = bits &= bits - 1;
+        i += !bits;
+        offer_pair(pairs, row, others.first + at, keys[at]);
+        if (mutual) offer_pair(pairs, others.first + at, row, keys[at]);
+    }
+}
+
+static void meet_own_strip(Worker *worker, void *context) {
+    const Pairs *pairs = context;
+    float *keys = TAKE(&worker->scratch, worker->job, float, PANEL *KEYS_STRIDE), least[STRIP];
+    while (next_task(worker)) {
+        Side strip = side_of(pairs, worker->begin / STRIP * STRIP, STRIP);
+        for (int64_t first = worker->begin; first < worker->end; first += PANEL) {
+            fill_strip(pairs->search->index->metric, side_of(pairs, first, PANEL), strip, keys);
+            for (int64_t row = first; row < first + PANEL; row++) {
+                const float *own = keys + (row - first) * KEYS_STRIDE;
+                pairs->counts[row] = 0;
+                pairs->limits[row] =
+                    pairs->search->offsets[row] == INFINITY ? DROPPED_OUT : FLT_MAX;
+                tighten_row(pairs, row, key_above_kth(own, strip.count, pairs->search->k, least));
+                offer_pairs(pairs, row, own, strip, false);
+            }
+        }
+    }
+}
+
+static void meet_other_strips(Worker *worker, void *context) {
+    const Pairs *pairs = context;
+    float *keys = TAKE(&worker->scratch, worker->job, float, PANEL *KEYS_STRIDE);
+    int64_t teams = pairs->teams, block = pairs->block;
+    while (next_task(worker)) {
+        int64_t round = worker->begin / (teams / 2), gap = worker->begin % (teams / 2) + 1;
+        int64_t a = (round + gap) % teams, b = (round + teams - gap) % teams;
+        int64_t low = MIN(a, b), high = MAX(a, b);
+        if (high * block >= pairs->rows || low * block / STRIP == high * block / STRIP) continue;
+        pthread_mutex_lock(&pairs->locks[low]);
+        pthread_mutex_lock(&pairs->locks[high]);
+        Side others = side_of(pairs, high * block, block);
+        for (int64_t first = low * block; first < (low + 1) * block && keep_going(worker);
+             first += PANEL) {
+            fill_strip(pairs->search->index->metric, side_of(pairs, first, PANEL), others, keys);
+            for (int i = 0; i < PANEL; i++)
+                offer_pairs(pairs, first + i, keys + i * KEYS_STRIDE, others, true);
+        }
+        pthread_mutex_unlock(&pairs->locks[high]);
+        pthread_mutex_unlock(&pairs->locks[low]);
+    }
+}
+
+static void finish_rows(Worker *worker, void *context) {
+    const Pairs *pairs = context;
+    Collector c;
+    collector_open(&c, worker, pairs->search);
+    while (next_task(worker))
+        for (int64_t row = worker->begin; row < worker->end; row++) {
+            if (pairs->limits[row] == DROPPED_OUT) continue;
+            start_scan(&c, row, &pairs->search->index->scan->panels, row);
+            Candidates list = list_of(pairs, row);
+            memcpy(c.waiting.keys, list.keys, list.count * sizeof *list.keys);
+            memcpy(c.waiting.rows, list.rows, list.count * sizeof *list.rows);
+            c.waiting.count = list.count;
+            collector_finish(&c);
+            collector_deliver(&c, row, NULL);
+        }
+}
+
+static void run_tournament(Job *job, Pairs *pairs) {
+    const odd_table *table = &pairs->search->index->table;
+    double pair_cycles = 0.1 + table->columns / 60.0;
+    for (int64_t i = 0; i < pairs->teams; i++) pthread_mutex_init(&pairs->locks[i], NULL);
+    job_run(job, pairs->rows, BATCH, STRIP * pair_cycles, meet_own_strip, pairs);
+    job_run(job, pairs->teams * (pairs->teams / 2), 1, pairs->block * pairs->block * pair_cycles,
+            meet_other_strips, pairs);
+    job_run(job, table->rows, BATCH, pairs->search->k * (40.0 + table->columns), finish_rows,
+            pairs);
+    for (int64_t i = 0; i < pairs->teams; i++) pthread_mutex_destroy(&pairs->locks[i]);
+}
+
+static int64_t scan_pairs(Job *job, Search *search, int32_t *left) {
+    const odd_table *table = &search->index->table;
+    int64_t rows = round_up(table->rows, BATCH), crowd = crowd_for(search->k),
+            block = LARGEST_BLOCK;
+    while (block > BATCH && rows / block < 4 * job->options.threads) block /= 2;
+    Pairs pairs = {search, rows, block, pieces(rows, block) | 1, .crowd = crowd, .room = crowd};
+    Arena scratch = {0};
+    /* The lists must not dwarf the table, and on a narrow one keys are cheap anyway. */
+    bool pays = rows >= FEWEST_STRIPS * STRIP && crowd <= LISTS_PER_TABLE * table->columns;
+    if (pays) {
+        pairs.locks = TAKE(&scratch, job, pthread_mutex_t, pairs.teams);
+        pairs.keys = TAKE(&scratch, job, float, rows *pairs.room);
+        pairs.candidates = TAKE(&scratch, job, int32_t, rows *pairs.room);
+        pairs.limits = TAKE(&scratch, job, float, rows);
+        pairs.counts = TAKE(&scratch, job, int32_t, rows);
+        if (job_ok(job)) run_tournament(job, &pairs);
+    }
+    int64_t count = 0;
+    for (int64_t row = 0; row < table->rows && job_ok(job); row++)
+        if (search->offsets[row] < INFINITY && (!pays || pairs.limits[row] == DROPPED_OUT))
+            left[count++] = row;
+    arena_free(&scratch);
+    return count;
+}

@@ -1,0 +1,99 @@
+#include "index.h"
+
+enum { SAMPLES = 15, TYPICAL_EXPONENT = 4, SPARSE_BELOW_ONE_IN = 6 };
+
+Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns) {
+    int64_t width = has_squared_keys(metric) ? pieces(columns, 2) : columns;
+    rows = round_up(rows, BATCH);
+    return (Panels){
+        .width = width,
+        .words = TAKE(arena, job, int32_t, rows *width),
+        .steps = TAKE(arena, job, float, rows),
+        .offsets = TAKE(arena, job, float, rows),
+        .lengths = TAKE(arena, job, float, rows),
+        .active = TAKE(arena, job, int32_t, rows / QUAD * (width + 1)),
+        .occupied = TAKE(arena, job, uint64_t, rows *occupied_words(columns)),
+        .hashes = TAKE(arena, job, uint64_t, rows),
+    };
+}
+
+/* The median of a few rows' largest offsets from the origin, leaving out zeros. */
+static double typical_size(const odd_table *table, const Frame *frame) {
+    double sorted[SAMPLES];
+    int count = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        const double *row = row_of(table, sample_position(i, SAMPLES, table->rows));
+        double size = 0;
+        for (int64_t j = 0; j < table->columns; j++)
+            size = MAX(size, fabs(row[j] * 0.5 - frame->half_origin[j]));
+        if (size == 0) continue;
+        int place = count++;
+        for (; place && sorted[place - 1] > size; place--) sorted[place] = sorted[place - 1];
+        sorted[place] = size;
+    }
+    return count ? sorted[count / 2] : 1;
+}
+
+static bool is_sparse(const odd_table *table, const Panels *panels) {
+    int64_t occupied = 0, words = occupied_words(table->columns);
+    for (int i = 0; i < SAMPLES; i++) {
+        const uint64_t *bits = panels->occupied + sample_position(i, SAMPLES, table->rows) * words;
+        for (int64_t w = 0; w < words; w++) occupied += __builtin_popcountll(bits[w]);
+    }
+    return (occupied + 2 * SAMPLES) * SPARSE_BELOW_ONE_IN < SAMPLES * pieces(table->columns, 8);
+}
+
+/* A copy that a hash collision hides only costs time. */
+static void link_copies(Job *job, const odd_table *table, Scan *scan) {
+    Arena scratch = {0};
+    int bits = 65 - __builtin_clzll(table->rows);
+    int32_t *latest = TAKE(&scratch, job, int32_t, 1LL << bits);
+    if (!latest) return;
+    memset(latest, -1, sizeof *latest << bits);
+    const uint64_t *hashes = scan->panels.hashes;
+    for (int32_t row = 0; row < table->rows; row++) {
+        uint64_t slot = hashes[row] >> (64 - bits);
+        while (latest[slot] >= 0 && hashes[latest[slot]] != hashes[row])
+            slot = (slot + 1) & low_bits(bits);
+        int32_t earlier = latest[slot];
+        latest[slot] = row;
+        bool is_copy =
+            earlier >= 0 && same_row(row_of(table, earlier), row_of(table, row), table->columns);
+        scan->earlier_copy[row] = is_copy ? earlier : -1;
+        scan->copies_before[row] = is_copy ? scan->copies_before[earlier] + 1 : 0;
+        scan->most_copies = MAX(scan->most_copies, scan->copies_before[row] + 1);
+    }
+    arena_free(&scratch);
+}
+
+Scan *scan_build(Job *job, odd_index *index, Arena *arena, Work *pack) {
+    const odd_table *table = &index->table;
+    Scan *scan = index->scan = TAKE(arena, job, Scan, 1);
+    if (!scan) return NULL;
+    *scan = (Scan){
+        .frame.half_origin = TAKE(arena, job, double, table->columns),
+        .panels = panels_take(arena, job, index->metric, table->rows, table->columns),
+        .earlier_copy = TAKE(arena, job, int32_t, table->rows),
+        .copies_before = TAKE(arena, job, int32_t, table->rows),
+    };
+    if (!job_ok(job)) return NULL;
+    frame_centre(&scan->frame, table, NULL, table->rows);
+    scan->frame.scale = frame_scale(typical_size(table, &scan->frame), TYPICAL_EXPONENT);
+    job_run(job, table->rows, BATCH, 100 + 3.0 * table->columns, pack, index);
+    if (!job_ok(job)) return NULL;
+    scan->sparse = is_sparse(table, &scan->panels);
+    link_copies(job, table, scan);
+    return scan;
+}
+
+const float *offsets_without_spare_copies(Job *job, const odd_index *index, int64_t k,
+                                          Arena *arena) {
+    const Scan *scan = index->scan;
+    if (!k || scan->most_copies <= k) return scan->panels.offsets;
+    int64_t n = index->table.rows, padded = round_up(n, BATCH);
+    float *offsets = TAKE(arena, job, float, padded);
+    for (int64_t row = 0; offsets && row < padded; row++)
+        offsets[row] =
+            row < n && scan->copies_before[row] < k ? scan->panels.offsets[row] : INFINITY;
+    return offsets;
+}

@@ -1,0 +1,44 @@
+/* The engine for tables with many free columns: every pair is compared, in register tiles. */
+#pragma once
+#include "gauge.h"
+#include "job.h"
+
+/* Rows are stored PANEL abreast, and QUAD queries are compared with them at a time. A word is two
+ * columns as 16-bit integers where keys are squared, and one column as a float32 otherwise. */
+enum { PANEL = 16, QUAD = 4 };
+
+typedef struct {
+    int64_t width;      /* words to a row */
+    int32_t *words;     /* by panel, word, row */
+    float *steps;       /* what one unit of a row's integers is worth */
+    float *offsets;     /* added to a row's keys: its squared length, or infinity to hide it */
+    float *lengths;     /* for the row's gauge */
+    int32_t *active;    /* by quad: a count, then the words that are not zero in all four rows */
+    uint64_t *occupied; /* by row: a bit for each 8 columns, clear if they equal the origin's */
+    uint64_t *hashes;
+} Panels;
+
+typedef struct {
+    Frame frame;
+    Panels panels;
+    bool sparse;           /* few `occupied` bits are set, so exact distances should use them */
+    int32_t *earlier_copy; /* the last equal row before each row, or -1 */
+    int32_t *copies_before;
+    int32_t most_copies;
+} Scan;
+
+Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns);
+
+/* `pack` fills the panels of a job's rows, given the index. */
+Scan *scan_build(Job *job, odd_index *index, Arena *arena, Work *pack);
+
+/* The rows' offsets, hiding each row that k earlier copies keep out of any k nearest. */
+const float *offsets_without_spare_copies(Job *job, const odd_index *index, int64_t k,
+                                          Arena *arena);
+
+INLINE int64_t occupied_words(int64_t columns) { return pieces(columns, 8 * 64); }
+
+INLINE Gauge scan_gauge(const Scan *scan, int metric, int64_t columns, double length) {
+    return has_squared_keys(metric) ? integer_gauge(metric, columns, scan->frame.scale, length)
+                                    : float_gauge(metric, columns, scan->frame.scale, length);
+}

@@ -1,0 +1,52 @@
+#include "../index.h"
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#ifdef __clang__
+#pragma clang attribute push(                                                                      \
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi,bmi2,popcnt"))),  \
+    apply_to = function)
+#else
+#pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi,bmi2,popcnt")
+#endif
+
+enum { VECTOR_BYTES = 64, TILE_VECTORS = 4 };
+#include "vectors.h"
+
+INLINE vf vf_min(vf a, vf b) { return _mm512_min_ps(a, b); }
+INLINE vf vf_max(vf a, vf b) { return _mm512_max_ps(a, b); }
+INLINE vf vf_add_product(vf sum, vf a, vf b) { return _mm512_fmadd_ps(a, b, sum); }
+INLINE uint32_t vf_at_most(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+
+INLINE vi vi_min(vi a, vi b) { return (vi)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+INLINE int32_t vi_least(vi a) { return _mm512_reduce_min_epi32((__m512i)a); }
+INLINE vi vi_add_dot(vi sum, vi a, vi b) {
+    /* With the intrinsic, gcc 12 copies every sum to another register and back. */
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+INLINE vi vi_select(vi a, uint32_t bits) {
+    return (vi)_mm512_mask_compress_epi32((__m512i)a, bits, (__m512i)a);
+}
+
+INLINE vd vd_min(vd a, vd b) { return _mm512_min_pd(a, b); }
+INLINE vd vd_max(vd a, vd b) { return _mm512_max_pd(a, b); }
+INLINE vd vd_sqrt(vd a) { return _mm512_sqrt_pd(a); }
+INLINE uint32_t vd_at_most(vd a, vd b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+INLINE vd vd_load_first(const double *from, int count) {
+    return _mm512_maskz_loadu_pd(_bzhi_u32(255, count), from);
+}
+INLINE vd vd_evens(vd a, vd b) {
+    return _mm512_permutex2var_pd(a, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), b);
+}
+INLINE vd vd_odds(vd a, vd b) {
+    return _mm512_permutex2var_pd(a, _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15), b);
+}
+
+#include "../kernels/kernels.h"
+const Kernels avx512_kernels = KERNELS(ODD_AVX512);
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+#endif

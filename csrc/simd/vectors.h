@@ -1,0 +1,42 @@
+/* Vector types for VECTOR_BYTES, and what the compiler can do with them on any processor.
+ * Each file beside this one adds the same few primitives for one instruction set:
+ *
+ *   vf_min, vf_max, vd_min, vd_max   lane by lane; the second argument where the first is NaN
+ *   vf_add_product(sum, a, b)        sum + a b, fused or not
+ *   vf_at_most(a, b)                 a bit for each lane in which a <= b
+ *   vi_min(a, b), vi_least(a)        lane by lane, and over the lanes
+ *   vi_add_dot(sum, a, b)            adds to each lane the dot product of its two 16-bit halves
+ *   vi_select(a, bits)               moves the lanes whose bits are set to the front
+ *   vd_load_first(from, count)       reads no further; the other lanes are zero
+ *   vd_evens(a, b), vd_odds(a, b)    every second lane of a, then of b
+ *   vd_at_most(a, b), vd_sqrt(a)
+ */
+
+enum { LANES = VECTOR_BYTES / 4, DOUBLE_LANES = VECTOR_BYTES / 8 };
+
+typedef float vf __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vi __attribute__((vector_size(VECTOR_BYTES)));
+typedef double vd __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t vu __attribute__((vector_size(VECTOR_BYTES)));
+
+#define DEFINE_ACCESS(vector, scalar)                                                              \
+    INLINE vector vector##_load(const void *from) {                                                \
+        vector value;                                                                              \
+        memcpy(&value, from, sizeof value);                                                        \
+        return value;                                                                              \
+    }                                                                                              \
+    INLINE void vector##_store(void *to, vector value) { memcpy(to, &value, sizeof value); }       \
+    INLINE vector vector##_all(scalar value) { return value - (vector){0}; }
+
+DEFINE_ACCESS(vf, float)
+DEFINE_ACCESS(vi, int32_t)
+DEFINE_ACCESS(vd, double)
+DEFINE_ACCESS(vu, uint64_t)
+
+INLINE vf vf_abs(vf a) { return (vf)((vi)a & INT32_MAX); }
+INLINE vd vd_abs(vd a) { return (vd)((vu)a & INT64_MAX); }
+
+INLINE vi vi_counting(int32_t first) {
+    static const int32_t lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vi_load(lanes) + first;
+}
