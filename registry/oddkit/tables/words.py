@@ -19,13 +19,13 @@ PLAIN_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?")
 def category_key(value: object) -> str:
     """Give the same text for values that mean the same category.
 
-    Letter case, spacing and Unicode form don't count, and `1`, `1.0` and `"01"` are equal.
+    Letter case, spacing, Unicode form and a full stop don't count; `1`, `1.0` and `"01"` are equal.
     """
     key = " ".join(unicodedata.normalize("NFKC", str(value)).replace("\0", "").split()).casefold()
     if PLAIN_NUMBER.fullmatch(key):
         whole, _, fraction = f"{Decimal(key):f}".partition(".")
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
-    return key
+    return key[:-1] if key.endswith(".") and key[-3:-1].isalpha() else key
 
 
 def means_no_value(text: str) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.tables.cells import dates, numbers
-from oddkit.tables.cells.numerals import parse_numeral
+from oddkit.tables.cells.numerals import parse_numeral, special_value
 from oddkit.tables.cells.parsed import Parsed
 from oddkit.tables.cells.shapes import group_by_shape, holds
 from oddkit.tables.options import Format, ReadOptions
@@ -35,7 +35,8 @@ class Habits:
 
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time, and not a word."""
-    return bool(parse_numeral(text) or dates.match_date(text) or dates.TIME.fullmatch(text))
+    is_number = parse_numeral(text) or special_value(text) is not None
+    return bool(is_number or dates.match_date(text) or dates.TIME.fullmatch(text))
 
 
 def spread_sample(cells: pa.Array, size: int) -> pa.Array:

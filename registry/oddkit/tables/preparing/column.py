@@ -41,6 +41,8 @@ class Column:
         positions: Its columns in the prepared matrix; none if it was left out.
         format: How it was written.
         missing: How many of its training cells were missing.
+        coming: For dates, the span after the training rows, in days since 1970. Time moves on, so
+            a date in it is filled in like a missing one, and next month's rows aren't all odd.
     """
 
     name: str
@@ -49,6 +51,7 @@ class Column:
     format: Format
     positions: range = range(0)
     missing: int = 0
+    coming: tuple[float, ...] = ()
     scaling: Scaling | None = field(default=None, repr=False)
     levels: Levels | None = field(default=None, repr=False, compare=False)
     points: np.ndarray | None = field(default=None, repr=False, compare=False)
@@ -56,7 +59,10 @@ class Column:
     def encode(self, cells: pd.Series) -> np.ndarray:
         """The prepared values of cells from `Preparation.cells`; NaN where they are missing."""
         if self.scaling is not None:
-            return self.scaling.apply(as_numbers(cells))[:, None]
+            values = as_numbers(cells)
+            if self.coming:
+                values[(values > self.coming[0]) & (values < self.coming[1])] = np.nan
+            return self.scaling.apply(values)[:, None]
         assert self.levels is not None and self.points is not None
         # UNSEEN and ABSENT count from the end.
         points = np.vstack([self.points, np.full(len(self.positions), np.nan)])
@@ -116,6 +122,7 @@ class Column:
             "format": asdict(self.format),
             "positions": [self.positions.start, self.positions.stop],
             "missing": self.missing,
+            "coming": list(self.coming),
         }
         if self.scaling is not None:
             state["scaling"] = self.scaling._asdict()
@@ -128,7 +135,7 @@ class Column:
     def from_state(cls, state: dict[str, Any]) -> "Column":
         """Rebuild a column from `to_state`'s result."""
         positions = range(*state["positions"])
-        learned: dict[str, Any] = {}
+        learned: dict[str, Any] = {"coming": tuple(map(float, state["coming"]))}
         if positions and state["kind"] == "category":
             labels, counts = state["levels"]["labels"], state["levels"]["counts"]
             learned["levels"] = Levels(

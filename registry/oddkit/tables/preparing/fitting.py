@@ -16,6 +16,7 @@ from oddkit.tables.words import counted
 
 CONTEXT_ROWS = 30_000
 CONTEXT_CELLS = 1_000_000
+YEAR = 366
 SCALED = ("number", "date", "time")
 
 
@@ -41,6 +42,15 @@ def scaled_column(
     )
 
 
+def _coming_year(days: np.ndarray) -> tuple[float, ...]:
+    """The year after the last date, not counting a few far later ones, and short of those."""
+    days = days[~np.isnan(days)]
+    if len(days) == 0:
+        return ()
+    last = days[days <= np.quantile(days, 0.98, method="lower") + YEAR].max()
+    return float(last), float(days[days > last].min(initial=last + YEAR))
+
+
 def _fit_column(
     name: str, cells: pd.Series, written: Format, verdict: Verdict, scale: str
 ) -> Column:
@@ -48,9 +58,9 @@ def _fit_column(
     if kind in SCALED:
         values = as_numbers(cells)
         scaling = fit_scaling(values[:, None], scale).of_column(0)
-        return replace(
-            scaled_column(name, written, scaling, scale), missing=int(np.isnan(values).sum())
-        )
+        column = scaled_column(name, written, scaling, scale)
+        coming = _coming_year(values) if kind == "date" else ()
+        return replace(column, missing=int(np.isnan(values).sum()), coming=coming)
     if kind != "category":
         return Column(name, kind, why, written)
     levels = find_levels(cells)

@@ -26,6 +26,8 @@ LINE_END = r"\r\n|\r|\n"
 
 
 def _decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
+    if content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
+        raise InputError("it is empty.")
     decoded = UnicodeDammit(
         content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
     )

@@ -79,6 +79,13 @@ class _Head:
             }
         )
 
+    def claim(self, row: int) -> tuple[int, int]:
+        """Orders rows by how much they look like the header."""
+        # Of two equals the lower is the header, unless it may be a record with one stray word.
+        stray = len(self.typed) == 1 and (self.width > 1 or "0" in self.shapes[row][self.typed[0]])
+        remark = self.rows[row][0].startswith("#") or self.rows[row][0].endswith(":")
+        return self.labels(row), -HEAD_ROWS if remark else -row if stray else row
+
     def names_with_numbers(self, row: int) -> bool:
         """Whether a row that has the look of data is a header, as in "country, 2023, 2024"."""
         values = [p for p in self.typed if self.sorts[row][p] == "value"]
@@ -94,7 +101,7 @@ class _Head:
             cell and not means_no_value(cell) and shape in usual for cell, shape, usual in cells
         ):
             return False
-        ruled = all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in self.rows[row])
+        ruled = all(re.fullmatch(r"[-=:+ ]*", cell) for cell in self.rows[row])
         return ruled or (self.count(row, "word") > 0 and self.count(row, "value") == 0)
 
     def start(self) -> int:
@@ -116,7 +123,7 @@ class _Head:
             enough = 0.75 * max(len(set(row) - {""}) for row in self.rows)
             return next(row for row in rows if len(set(self.rows[row]) - {""}) >= enough)
         above = range(rows.start, first_data)
-        best = max(reversed(above), key=self.labels, default=None)
+        best = max(above, key=self.claim, default=None)
         wide = best is not None and (2 * _filled(self.rows[best]) > self.width or self.width <= 2)
         if best is not None and wide and self.count(best, "word") >= max(1, len(self.typed) / 2):
             return best
