@@ -1,28 +1,27 @@
 """Asking a detector which cells made a row's score.
 
-A cell is tried by giving it the value that its crowd has, and scoring the row again. The cell
-that lowers the score most stays mended, and while the row still scores high the next is sought.
+A trial gives one cell the value that a crowd has, and scores the row again. Each cell has two:
+trial 2c mends column c as in similar rows, and trial 2c + 1 as in all rows. The cell that lowers
+the score most stays mended, and while the row still scores high the next one is sought.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from oddkit.detector.base import Detector
 from oddkit.scoring.peers import EVERYONE, OrdinaryRows, Peers
 
-MOST_CELLS = 3
+_MOST_TURNS = 3
+_STAGES = (3, 8, 48)  # How many of a row's oddest trials are made, until one is convincing.
+_CONVINCING = 0.4  # A share of the way down to a usual score.
+_ODD = 2.0  # About 2.3 standard deviations, or a category a seventh as common as its crowd's.
+_USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
+_ALL_ROWS_DISCOUNT = 0.7  # Other things equal, "similar rows have" tells the reader more.
+_CLOSE_SECOND = 0.85
 
-_STAGES = (3, 8, 48)  # How many of a row's oddest cells are tried, until one is convincing.
-_CONVINCING = 0.5  # The share of the way down to an ordinary score.
-_ODD = 2.0  # About 2.3 standard deviations, or a category a seventh as common as its rivals.
-_STILL_HIGH = 0.95  # A quantile of the training scores.
-_LEAN_TO_SIMILAR = 0.7
 
-
-@dataclass
-class Blamed:
+class Blamed(NamedTuple):
     """One cell from each of several rows: its column, and the crowd that it stands out from."""
 
     rows: np.ndarray
@@ -31,97 +30,104 @@ class Blamed:
 
     def only(self, chosen: np.ndarray) -> "Blamed":
         """The cells that a mask picks."""
-        return Blamed(self.rows[chosen], self.columns[chosen], self.crowds[chosen])
+        return Blamed(*(part[chosen] for part in self))
 
 
 class Inquiry:
     """Finds the cells behind a fitted detector's scores."""
 
     def __init__(self, detector: Detector, ordinary: OrdinaryRows, peers: list[Peers]) -> None:
-        self._detector, self._ordinary, self.peers = detector, ordinary, peers
+        self._detector, self._ordinary, self._peers = detector, ordinary, peers
         scores = detector.outlier_scores_
-        self._usual, self._high = np.quantile(scores, [0.25, _STILL_HIGH], method="lower")
+        self._usual, self._high = np.quantile(scores, [_USUAL, _HIGH], method="lower")
 
     def blame(self, X: np.ndarray) -> list[Blamed]:
         """Return the first cell of each row of X that has one, then the second, and so on."""
-        rows, mended, scores = np.arange(len(X)), X, self._detector.outlier_score(X)
-        rounds, last_fall = [], np.full(len(X), -1)
-        for turn in range(MOST_CELLS):
-            crowds, oddness = self._compare(mended)
-            for earlier in rounds:
-                oddness[np.arange(len(rows)), earlier.columns[earlier.rows.searchsorted(rows)]] = -1
-            choice, mended, lower = self._mend_one(mended, scores, crowds, oddness)
-            chosen = (np.arange(len(rows)), *np.divmod(choice, 2))
-            rounds.append(Blamed(rows, chosen[1], crowds[chosen]))
-            counts = oddness[chosen] >= (_ODD if turn else 0)
-            last_fall[rows[counts & (lower < scores)]] = turn
-            # A score that cannot rise any further may fall only when several cells are mended.
-            more = counts & ((lower > self._high) | (last_fall[rows] < 0))
+        rows, scores = np.arange(len(X)), self._detector.outlier_score(X)
+        spent = np.zeros((len(X), len(self._peers)), dtype=bool)
+        found, last_fall = [], np.full(len(X), -1)
+        for turn in range(_MOST_TURNS):
+            crowds, oddness = self._compare(X)
+            # Mending an everyday value leaves a near copy of a training row, and some detectors
+            # take that for the most ordinary thing there is. So odd cells weigh more.
+            weight = (oddness**2 + 0.01) / (oddness**2 + _ODD**2)
+            weight[:, 1::2] *= _ALL_ROWS_DISCOUNT
+            weight[spent[rows].repeat(2, axis=1) | (oddness < (_ODD if turn else 0))] = 0
+            evidence, after = self._hear(X, scores, crowds, weight)
+            at = np.arange(len(X))
+            first = np.where(evidence.any(axis=1), evidence.argmax(axis=1), weight.argmax(axis=1))
+            exists, lower = weight[at, first] > 0, after[at, first]
+            last_fall[rows[exists & (lower < scores)]] = turn
+            found.append((turn, Blamed(rows, first // 2, crowds[at, first])))
+            spent[rows, first // 2] = True
+            if turn == 0:
+                # Of two cells that contradict each other, either may be the wrong one.
+                rivals = evidence * (oddness >= _ODD) * ~spent.repeat(2, axis=1)
+                second = rivals.argmax(axis=1)
+                close = rivals[at, second] > _CLOSE_SECOND * evidence[at, first]
+                found.append((turn, Blamed(rows, second // 2, crowds[at, second]).only(close)))
+                spent[rows[close], second[close] // 2] = True
+            # A score at its ceiling may fall only when several cells are mended.
+            more = exists & ((lower > self._high) | (last_fall[rows] < 0))
             if not more.any():
                 break
-            rows, mended, scores = rows[more], mended[more], lower[more]
-        return [found.only(last_fall[found.rows] >= turn) for turn, found in enumerate(rounds)]
+            X = self._mended(X[more], first[more], crowds[at, first][more])
+            rows, scores = rows[more], lower[more]
+        return [cells.only(last_fall[cells.rows] >= turn) for turn, cells in found]
 
     def _compare(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's two crowds, similar rows and all rows, and its oddness in each."""
+        """Each trial's crowd, and how odd the cell is in it."""
         standard = self._ordinary.standardised(X)
-        crowds = np.full((len(X), len(self.peers), 2), EVERYONE)
+        crowds = np.full((len(X), 2 * len(self._peers)), EVERYONE)
         oddness = np.empty(crowds.shape)
-        for column, peers in enumerate(self.peers):
-            crowds[:, column, 0] = peers.crowd_of(standard)
+        for column, peers in enumerate(self._peers):
+            crowds[:, 2 * column] = peers.crowd_of(standard)
             cells = X[:, peers.positions]
-            for side in range(2):
-                oddness[:, column, side] = peers.values.oddness(cells, crowds[:, column, side])
+            for trial in (2 * column, 2 * column + 1):
+                oddness[:, trial] = peers.values.oddness(cells, crowds[:, trial])
         return crowds, oddness
 
-    def _mend_one(
-        self, X: np.ndarray, scores: np.ndarray, crowds: np.ndarray, oddness: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's most telling trial (2 × column + side), the row after it, and its score."""
-        everyone = np.arange(len(X))
-        crowds, odd = crowds.reshape(len(X), -1), oddness.reshape(len(X), -1)
-        # Mending an everyday value makes a near copy of a training row, which flatters its score.
-        weight = (odd**2 + 0.01) / (odd**2 + _ODD**2) * (odd >= 0)
-        weight[:, 1::2] *= _LEAN_TO_SIMILAR
-        if hasattr(self._detector, "explain_columns"):
-            terms = np.asarray(self._detector.explain_columns(X))
-            terms = np.column_stack([terms[:, peers.positions].sum(axis=1) for peers in self.peers])
-            column = np.where(oddness[:, :, 0] < 0, -np.inf, terms).argmax(axis=1)
-            choice = 2 * column + weight.reshape(oddness.shape)[everyone, column].argmax(axis=1)
-            mended = self._mended(X, choice, crowds[everyone, choice])
-            return choice, mended, self._detector.outlier_score(mended)
-        order = np.argsort(-weight, axis=1, kind="stable")
-        choice, best, lower = order[:, 0].copy(), np.zeros(len(X)), scores.copy()
-        open_rows = everyone
-        for trials in _in_stages(order):
-            rows = np.repeat(open_rows, trials.shape[1])
-            trial = trials[open_rows].ravel()
-            tried = self._detector.outlier_score(self._mended(X[rows], trial, crowds[rows, trial]))
-            evidence = (self._progress(scores[rows], tried) * weight[rows, trial]).reshape(
-                len(open_rows), -1
-            )
-            top = evidence.argmax(axis=1) + np.arange(len(open_rows)) * trials.shape[1]
-            top = top[evidence.flat[top] > best[open_rows]]
-            choice[rows[top]], best[rows[top]] = trial[top], evidence.flat[top]
-            lower[rows[top]] = tried[top]
-            open_rows = open_rows[best[open_rows] < _CONVINCING * weight.max(axis=1)[open_rows]]
-            if not len(open_rows):
+    def _hear(
+        self, X: np.ndarray, scores: np.ndarray, crowds: np.ndarray, weight: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The evidence of each trial, and the score that it left; one not made changes nothing."""
+        evidence, after = np.zeros(weight.shape), scores[:, None].repeat(weight.shape[1], axis=1)
+        own_account = self._own_account(X, weight)
+        promise = weight if own_account is None else own_account
+        open_rows, enough = np.arange(len(X)), _CONVINCING * weight.max(axis=1)
+        for stage in np.split(np.argsort(-promise, axis=1, kind="stable"), _STAGES, axis=1)[:-1]:
+            rows, trials = open_rows.repeat(stage.shape[1]), stage[open_rows].ravel()
+            rows, trials = np.array([rows, trials])[:, promise[rows, trials] > 0]
+            if not len(rows):
                 break
-        return choice, self._mended(X, choice, crowds[everyone, choice]), lower
+            mended = self._mended(X[rows], trials, crowds[rows, trials])
+            after[rows, trials] = lower = self._detector.outlier_score(mended)
+            if own_account is not None:
+                return own_account * (after < scores[:, None]), after
+            evidence[rows, trials] = self._progress(scores[rows], lower) * weight[rows, trials]
+            open_rows = open_rows[evidence[open_rows].max(axis=1) < enough[open_rows]]
+        return evidence, after
+
+    def _own_account(self, X: np.ndarray, weight: np.ndarray) -> np.ndarray | None:
+        """What a detector that can tell says each cell adds, under the cell's weightier trial."""
+        if not hasattr(self._detector, "explain_columns"):
+            return None
+        terms = np.asarray(self._detector.explain_columns(X))
+        terms = np.column_stack([terms[:, peers.positions].sum(axis=1) for peers in self._peers])
+        similar, everyone = weight[:, ::2], weight[:, 1::2]
+        taken = np.stack([similar > everyone, (everyone >= similar) & (everyone > 0)], axis=2)
+        return (terms.clip(min=0)[:, :, None] * taken).reshape(weight.shape)
 
     def _progress(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The share of the way from a row's score down to an ordinary one, from 0 to 1."""
+        """The share of the way from a row's score down to a usual one, from 0 to 1."""
         with np.errstate(all="ignore"):
             share = (before / 2 - after / 2) / (before / 2 - self._usual / 2)
         return np.where(before > self._usual, share, 0).clip(0, 1)
 
     def _mended(self, X: np.ndarray, trials: np.ndarray, crowds: np.ndarray) -> np.ndarray:
-        mended, columns = X.copy(), trials // 2
-        for column in np.unique(columns):
-            rows, peers = np.flatnonzero(columns == column), self.peers[column]
-            mended[np.ix_(rows, peers.positions)] = peers.values.typical[crowds[rows]]
-        return mended
-
-
-def _in_stages(order: np.ndarray) -> Iterator[np.ndarray]:
-    return (trials for trials in np.split(order, _STAGES, axis=1)[:-1] if trials.size)
+        """Make one trial in each row of X, in place."""
+        columns = trials // 2
+        for column in np.flatnonzero(np.bincount(columns)):
+            rows, peers = np.flatnonzero(columns == column), self._peers[column]
+            X[np.ix_(rows, peers.positions)] = peers.values.typical[crowds[rows]]
+        return X

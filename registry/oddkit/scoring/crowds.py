@@ -81,30 +81,26 @@ class Levels:
         return self._oddness[crowd, self._level(values)]
 
     def place(self, values: np.ndarray, crowd: np.ndarray) -> np.ndarray:
-        """Whether each category is among those that `usual` would name."""
-        least = np.array([shares[_commonest(shares)[-1]] for shares in self._shares])
-        return np.where(self._shares[crowd, self._level(values)] < least[crowd], OUTSIDE, AMONG)
+        """Whether each category is scarce in its crowd, or just not the commonest."""
+        scarce = self._shares[crowd, self._level(values)] < _MARKS[0]
+        return np.where(scarce & (self.oddness(values, crowd) > 1), OUTSIDE, AMONG)
 
     def usual(self, crowd: int, place: int) -> str:
         """What the crowd has: "North or East", or its commonest category."""
         shares = self._shares[crowd]
-        named = _commonest(shares)
+        order = np.argsort(-shares, kind="stable")
+        needed = np.searchsorted(shares[order].cumsum(), _LEVELS_COVER) + 1
+        named = order[: min(needed, _MOST_LEVELS_NAMED)]
         words = [str(label) for label in self._labels[named]]
         if place == AMONG:
             return words[0]
-        words += ["others"] * int(shares[named].sum() < _LEVELS_COVER)
+        words += ["others"] * int(len(named) < needed)
         return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
     def _level(self, values: np.ndarray) -> np.ndarray:
         keys = _key(values)
         level = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
         return np.where(self._keys[level] == keys, level, -1)
-
-
-def _commonest(shares: np.ndarray) -> np.ndarray:
-    order = np.argsort(-shares, kind="stable")
-    needed = np.searchsorted(shares[order].cumsum(), _LEVELS_COVER) + 1
-    return order[: min(needed, _MOST_LEVELS_NAMED)]
 
 
 def _key(values: np.ndarray) -> np.ndarray:

@@ -63,13 +63,13 @@ def score(
         save: Write the model, which holds the table's rows, to this file.
 
     Raises:
-        InputError: The table or an argument is faulty. Nothing has been written.
+        InputError: The table or an argument is faulty.
     """
     if not isinstance(top, int | np.integer) or top < 0:
         raise InputError(f"top must be a whole number of rows, not {top!r}.")
     if contamination is not None:
         _check_share(contamination)
-    asked = {"out": out, "save": save, "report": report}
+    asked = {"save": save, "out": out, "report": report}
     targets = {option: Path(path) for option, path in asked.items() if path is not None}
     check_targets(targets, _inputs(data, model))
     preparation = Preparation(scale or "standard", drop, keep, kinds)
@@ -97,10 +97,12 @@ def score(
                 scored = fitting.apply(source, saved, step)
         step("Finding reasons")
         ranking = _rank(source, scored, top, contamination, lambda s: progress.advance(steps, s))
+        written = []
         for option, path in targets.items():
             progress.update(steps, description=f"Writing --{option}")
-            ranking.notes.append(_WRITERS[option](ranking, path))
+            written.append(_WRITERS[option](ranking, path))
             progress.advance(steps)
+    ranking.notes.extend(written)  # Only now, so that the page tells no reader of local paths.
     return ranking
 
 
