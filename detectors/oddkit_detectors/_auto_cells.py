@@ -1,17 +1,22 @@
 """How far each cell lies from what the rest of its row predicts. Tables are columns × rows."""
 
+import functools
 import math
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
-# Wider tables are cut into groups of neighbouring columns, so that time is linear in the width.
-_GROUP = 100
+# Wide tables are cut into groups of neighbouring columns, so that time is linear in the width, and
+# so that a regression has too few weights to learn its rows by heart.
+_GROUP_SIZES = (16, 100)
+_ROWS_PER_WEIGHT = 6
 # In normal scores. A predictor stops at the outer edges, so a wild cell cannot accuse the others.
 _EDGES = np.array([-4.0, -1, 0, 1, 4])
-_ROWS_PER_WEIGHT = 10
 # No column is trusted to be predictable to better than this share of its spread.
 _BEST_FIT = 0.05
+
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 class _Regression:
@@ -21,18 +26,26 @@ class _Regression:
         """`features` is columns × features of a column × rows."""
         self.feature_means = features.mean(axis=2, keepdims=True)
         self.target_means = targets.mean(axis=1, keepdims=True)
-        groups = math.ceil(len(targets) / _GROUP)
+        groups = _group_count(targets)
         pairs = zip(
             np.array_split(features - self.feature_means, groups),
             np.array_split(targets - self.target_means, groups),
             strict=True,
         )
-        # Unlike BLAS, a sparse product adds in one order whatever the batch: equal rows tie exactly.
-        self.weights = sparse.block_diag([_weights(*pair, ridge) for pair in pairs], format="csr")
+        # On matrices this small, BLAS's threads cost more than they give.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            blocks = [_weights(*pair, ridge) for pair in pairs]
+        # Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly.
+        self.weights = sparse.block_diag(blocks, format="csr")
 
     def misses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
         centered = (features - self.feature_means).reshape(-1, targets.shape[1])
         return np.abs(targets - self.target_means - self.weights @ centered)
+
+
+def _group_count(table: np.ndarray) -> int:
+    columns, rows = table.shape
+    return math.ceil(columns / np.clip(rows // _ROWS_PER_WEIGHT, *_GROUP_SIZES))
 
 
 def _weights(features: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
@@ -71,7 +84,10 @@ class CurvedCells:
 
     def __init__(self, scores: np.ndarray) -> None:
         columns, rows = scores.shape
-        weights = min(columns, _GROUP) * (len(_EDGES) - 1)
+        # A column of two values has no curve to learn.
+        between = (scores.min(axis=1) < scores.T) & (scores.max(axis=1) > scores.T)
+        bends = np.count_nonzero(between.any(axis=0)) * (len(_EDGES) - 2)
+        weights = (columns + bends) / _group_count(scores)
         self.edges = _EDGES if rows >= _ROWS_PER_WEIGHT * weights else _EDGES[[0, -1]]
         features, tamed = self._features(scores), scores.clip(_EDGES[0], _EDGES[-1])
         self.regression = _Regression(features, tamed, 0.01 + 1 / rows)

@@ -14,22 +14,27 @@ _KNOT_LEVELS = ndtr(np.array([-2, -1, 1, 2]))
 
 
 class Scales:
-    """Each column's median, robust spread, range and normal scores."""
+    """Each varying column's median, robust spread, range and normal scores."""
 
     def __init__(self, X: np.ndarray) -> None:
+        varies = (X[0] != X).any(axis=0)
+        self.constant, self.constants = ~varies, X[0, ~varies]
+        self.kept = np.flatnonzero(varies) if varies.any() else np.array([0])
         # Halves, so that the difference of any two finite values is finite.
-        self.half_median = np.empty((X.shape[1], 1))
-        self.half_spread = np.ones_like(self.half_median)
-        self.range = np.ones_like(self.half_median)
+        self.half_median, self.half_spread, self.range = np.ones((3, len(self.kept), 1))
         # The normal score is the offset plus, for each piece, slope × clip(value, low, high).
-        self.offset = np.zeros_like(self.half_median)
-        self.low, self.high, self.slope = np.zeros((3, len(_KNOT_LEVELS), X.shape[1], 1))
-        for column in range(X.shape[1]):
-            self._learn(column, np.sort(X[:, column] / 2))
+        self.offset = np.zeros_like(self.range)
+        self.low, self.high, self.slope = np.zeros((3, len(_KNOT_LEVELS), len(self.kept), 1))
+        for place, column in enumerate(self.kept):
+            self._learn(place, np.sort(X[:, column] / 2))
+
+    def broken_constants(self, X: np.ndarray) -> np.ndarray:
+        """Count each row's cells that differ from a column that never varied."""
+        return np.count_nonzero(X[:, self.constant] != self.constants, axis=1)
 
     def standard(self, X: np.ndarray) -> np.ndarray:
-        """Return X (rows × columns) as columns × rows, in spreads from each median."""
-        values = np.multiply(X.T, 0.5, order="C")
+        """Return X (rows × columns) as varying columns × rows, in spreads from each median."""
+        values = np.multiply(X.T[self.kept], 0.5, order="C")
         values -= self.half_median
         values /= self.half_spread
         return values.clip(-_LARGEST, _LARGEST, out=values)
@@ -54,7 +59,6 @@ class Scales:
         # Leaving out the median's own rows keeps a scale for flags and mostly-zero columns.
         deviations = np.abs(values[values != 0])
         if not len(deviations):
-            self.half_spread[column] = abs(median) or 1
             return
         usual = np.partition(deviations, len(deviations) // 2)[len(deviations) // 2]
         capped = np.minimum(deviations / usual, _CAP)
