@@ -1,0 +1,41 @@
+"""Users' text, made harmless in LaTeX and Markdown."""
+
+import html
+import re
+
+from oddkit.terminal import plain
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_"}
+    # BibTeX counts even escaped braces, and a row that starts with [ or * is read as an option.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "{": r"\textbraceleft{}",
+        "}": r"\textbraceright{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "†": r"$^\dagger$",
+        "…": r"\ldots{}",
+    }
+)
+
+
+def one_line(text: object) -> str:
+    """The text with no control character and no line break."""
+    return " ".join(plain(text).split())
+
+
+def latex(text: object) -> str:
+    """Text that LaTeX prints as it is."""
+    return one_line(text).translate(_LATEX)
+
+
+def markdown(text: object) -> str:
+    """Text that stays text in a cell of a Markdown table."""
+    escaped = re.sub(r"[\\`*_\[\]|]", r"\\\g<0>", html.escape(one_line(text), quote=False))
+    return escaped.replace("$", "&#36;").replace("~", "&#126;")

@@ -1,0 +1,126 @@
+"""Quality against k, ROC and precision-recall curves, and time against quality."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from oddkit.errors import InputError
+from oddkit.metrics import curve_points
+from oddkit.reports.canvas import MOST_LINES, MOST_PANELS, Style, line_style, panels
+from oddkit.reports.entries import setting_text
+from oddkit.reports.ranking import duration
+from oddkit.reports.score_table import metric_title
+from oddkit.reports.standings import PAIR, Comparison
+
+CURVE_RESOLUTION = 150  # Points nearer than this share of a panel are merged.
+
+
+def quality_by_k(comparison: Comparison) -> Figure | None:
+    """A line for each detector that ran at several k, with its other parameters held."""
+    metric, cells = comparison.lead.metric, comparison.results
+    settings = {text: json.loads(text) for text in cells["params"].unique()}
+    ks = {text: params.pop("n_neighbors", None) for text, params in settings.items()}
+    rest = {
+        text: f" ({setting_text(params)})" if params else "" for text, params in settings.items()
+    }
+    points = pd.DataFrame(
+        {
+            "row": cells["row"],
+            "line": cells["detector"] + cells["params"].map(rest),
+            "k": pd.to_numeric(cells["params"].map(ks), errors="coerce"),
+            "value": cells[metric],
+        }
+    ).dropna()
+    swept = points.groupby("line", sort=False)["k"].nunique() > 1
+    if not swept.any():
+        return None
+    taken = {comparison.entries[c].label: style for c, style in _styles(comparison).items()}
+    lines = list(swept.index[swept][:MOST_LINES])
+    same_as_entries = all(line in taken for line in lines)
+    legend = {
+        line: taken[line] if same_as_entries else line_style(n) for n, line in enumerate(lines)
+    }
+    points = points[points["line"].isin(lines) & (points["row"] < MOST_PANELS)]
+    titles = comparison.datasets[:MOST_PANELS]
+    figure, axes = panels(titles, "k (n_neighbors)", metric_title(metric), legend)
+    means = points.groupby(["row", "line", "k"])["value"].mean().reset_index("k")
+    for (row, line), series in means.groupby(["row", "line"]):
+        size = 3 if len(series) <= 30 else 0
+        axes[row].plot(series["k"].array, series["value"].array, markersize=size, **legend[line])
+    for panel in axes:
+        panel.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5, 10]))
+        panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        panel.ticklabel_format(useOffset=False)
+    return figure
+
+
+def curves(comparison: Comparison) -> tuple[Figure, Figure] | None:
+    """ROC and precision-recall curves of each detector's median cell on each data set."""
+    styles = {column: style | {"marker": ""} for column, style in _styles(comparison).items()}
+    cells = comparison.cells
+    cells = cells[(cells["status"] == "ok") & cells["column"].isin(styles)]
+    cells = cells[cells["row"] < MOST_PANELS].sort_values(comparison.lead.metric, kind="stable")
+    grouped = cells.groupby(PAIR)
+    drawn = []
+    for cell in cells[
+        grouped.cumcount() == (grouped["seed"].transform("size") - 1) // 2
+    ].itertuples():
+        try:
+            drawn.append((cell, curve_points(*comparison.folder.scores(cell))))
+        except (InputError, OSError):  # Scores are large, so a folder may be passed on without.
+            continue
+    if not drawn:
+        return None
+    titles = comparison.datasets[:MOST_PANELS]
+    legend = {comparison.entries[column].label: style for column, style in styles.items()}
+    roc, roc_axes = panels(titles, "false positive rate", "true positive rate", legend)
+    pr, pr_axes = panels(titles, "recall", "precision", legend)
+    for panel in roc_axes + pr_axes:
+        panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        panel.set_xticks([0, 1], ["0", "1"])
+        panel.set_yticks([0, 1], ["0", "1"])
+    for panel in roc_axes:
+        panel.plot([0, 1], [0, 1], color="#dfe3e9", linewidth=0.8)
+    for cell, (false_alarms, recall, precision) in drawn:
+        style = styles[cell.column]
+        roc_axes[cell.row].plot(*_thinned(np.r_[0, false_alarms, 1], np.r_[0, recall, 1]), **style)
+        pr_axes[cell.row].plot(*_thinned(recall, precision), **style)
+    return roc, pr
+
+
+def time_and_quality(comparison: Comparison) -> Figure | None:
+    """A point for each detector, over the data sets on which all those drawn have finished."""
+    lead = comparison.lead
+    styles = {c: s for c, s in _styles(comparison).items() if lead.complete[:, c].any()}
+    common = lead.complete[:, list(styles)].all(axis=1)
+    if not styles or not common.any():
+        return None
+    legend = {comparison.entries[c].label: style | {"linestyle": ""} for c, style in styles.items()}
+    title = "" if common.all() else f"on the {common.sum()} data sets that all of these finished"
+    x_label, y_label = "time a cell (geometric mean)", f"mean {metric_title(lead.metric)}"
+    figure, (axes,) = panels([title], x_label, y_label, legend)
+    seconds = np.exp(np.log(np.maximum(comparison.seconds[common], 1e-6)).mean(axis=0))
+    for column, style in styles.items():
+        axes.plot(seconds[column], lead.values[common, column].mean(), markersize=7, **style)
+    low, high = seconds[list(styles)].min() / 2, seconds[list(styles)].max() * 2
+    axes.set(xscale="log", xlim=(low, high))
+    axes.margins(y=0.1)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: duration(value)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.grid(color="#eef0f3")
+    return figure
+
+
+def _styles(comparison: Comparison) -> dict[int, Style]:
+    return {column: line_style(n) for n, column in enumerate(comparison.lead.order[:MOST_LINES])}
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    moved = np.diff(np.round(np.array([x, y]) * CURVE_RESOLUTION)).any(axis=0)
+    kept = np.r_[True, moved[:-1], True]
+    return x[kept], y[kept]

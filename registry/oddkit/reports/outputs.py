@@ -1,0 +1,69 @@
+"""Writing the report's files into a run folder."""
+
+import re
+from pathlib import Path
+
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from oddkit import pages
+from oddkit.files import atomic_write
+from oddkit.reports.escaping import latex, markdown
+from oddkit.reports.score_table import ScoreTable
+
+RECORD = ".report-files"
+WIDE_FIGURES = 8  # A LaTeX table with more figures a row is scaled to the line.
+
+
+class Outputs:
+    """The files of one report. Each is replaced whole, and an older report's others go."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.written: list[str] = []
+        self.templates = pages.environment("oddkit.reports")
+        self.templates.filters.update(latex=latex, markdown=markdown)
+
+    def render(self, template: str, name: str, **context: object) -> None:
+        """Write a template as the file `name`."""
+        text = self.templates.get_template(template).render(context)
+        with atomic_write(self._claim(name)) as partial:
+            partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def table(self, name: str, table: ScoreTable) -> str:
+        """Write a table as LaTeX and Markdown; returns their path without the ending."""
+        stem = self._unused("tables", name, ".tex")
+        widest = max(
+            sum(1 + bool(cell.spread) + 2 * bool(cell.setting) for cell in cells)
+            for _, cells in table.rows
+        )
+        self.render("table.tex", f"{stem}.tex", table=table, wide=widest > WIDE_FIGURES)
+        self.render("table.md", f"{stem}.md", table=table)
+        return stem
+
+    def figure(self, name: str, figure: Figure, description: str) -> Markup:
+        """Write a figure as PDF; returns it as SVG, for the page."""
+        with atomic_write(self._claim(self._unused("figures", name, ".pdf") + ".pdf")) as partial:
+            figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
+        return pages.svg(figure, description)
+
+    def remove_stale(self) -> None:
+        """Delete what the last report wrote and this one did not. Other files are the user's."""
+        record = self.folder / RECORD
+        earlier = record.read_text("utf-8", "replace").split() if record.exists() else []
+        for name in set(earlier) - set(self.written):
+            if re.fullmatch(r"(tables|figures)/[\w-]+\.(tex|md|pdf)", name):
+                (self.folder / name).unlink(missing_ok=True)
+        with atomic_write(record) as partial:
+            partial.write_text("\n".join(self.written), encoding="utf-8")
+
+    def _unused(self, subfolder: str, name: str, suffix: str) -> str:
+        stem = f"{subfolder}/{re.sub(r'[^a-z0-9_]+', '-', name.lower())[:80]}"
+        while stem + suffix in self.written:
+            stem += "_"
+        return stem
+
+    def _claim(self, name: str) -> Path:
+        self.written.append(name)
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        return self.folder / name

@@ -1,0 +1,126 @@
+"""Whether detectors differ over several data sets (Demšar 2006; Benavoli et al. 2016)."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+ALPHA = 0.05
+MIN_DATASETS = 6  # With fewer, a detector that wins every time still has p > 0.05.
+MAX_DETECTORS = 100  # The pairs grow as the square.
+DECIMALS = 12  # Figures that differ by less are tied: the difference is rounding.
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Friedman's statistic and p (None for two detectors), and each pair's Holm-corrected p."""
+
+    friedman: tuple[float, float] | None
+    pairs: np.ndarray
+
+    @cached_property
+    def differ(self) -> np.ndarray:
+        """The pairs that are shown to differ. None is, unless Friedman's test rejects."""
+        return (self.pairs < ALPHA) & (self.friedman is None or self.friedman[1] < ALPHA)
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Each row's ranks: 1 for the highest, ties averaged. A failure is -inf, and so ranks last."""
+    import pandas as pd
+
+    return pd.DataFrame(values.round(DECIMALS)).rank(axis=1, ascending=False).to_numpy()
+
+
+def why_untested(datasets: int, detectors: int) -> str:
+    """The reason that the tests cannot be made, or "" if they can."""
+    if detectors < 2:
+        return "There is only one detector, so there is nothing to test."
+    if datasets < MIN_DATASETS:
+        return (
+            f"There are too few data sets to test for differences: {datasets}, where the Friedman "
+            f"and Wilcoxon tests need at least {MIN_DATASETS}. The ranks describe this data only."
+        )
+    if detectors > MAX_DETECTORS:
+        return f"Differences are tested for up to {MAX_DETECTORS} detectors, not {detectors}."
+    return ""
+
+
+def compare(values: np.ndarray) -> Tests:
+    """Test a data sets × detectors table, in which a failure is -inf."""
+    count = values.shape[1]
+    first, second = np.triu_indices(count, 1)
+    pairs = np.ones((count, count))
+    pairs[first, second] = pairs[second, first] = holm(wilcoxon(values.T[first], values.T[second]))
+    return Tests(friedman(values) if count > 2 else None, pairs)
+
+
+def friedman(values: np.ndarray) -> tuple[float, float]:
+    """Friedman's chi-squared, corrected for ties, and its p-value."""
+    from scipy import stats
+
+    ranked = ranks(values)
+    if np.ptp(ranked) == 0:  # All tied: the correction is 0/0.
+        return 0.0, 1.0
+    statistic, p = stats.friedmanchisquare(*ranked.T)
+    return float(statistic), float(p)
+
+
+def wilcoxon(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each pair of rows, the two-sided p-value that `scipy.stats.wilcoxon` gives by default.
+
+    Failing where the other did not is the largest loss, and failing together is a tie.
+    """
+    from scipy import stats
+
+    with np.errstate(invalid="ignore"):
+        differences = np.where(first == second, 0, first - second).round(DECIMALS)
+    datasets = differences.shape[1]
+    zeros = (differences == 0).sum(axis=1)
+    sizes = stats.rankdata(np.abs(differences), axis=1) - zeros[:, None]
+    p = np.ones(len(differences))
+    for pair in np.flatnonzero(zeros < datasets):
+        signed = (np.sign(differences[pair]) * sizes[pair])[differences[pair] != 0]
+        untied = len(np.unique(np.abs(signed))) == datasets
+        if datasets <= (50 if untied else 13):
+            p[pair] = _exact_p(signed)
+        else:
+            p[pair] = stats.wilcoxon(signed, method="approx").pvalue
+    return p
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """P-values corrected for there being several, by Holm's step-down rule."""
+    order = np.argsort(p)
+    corrected = np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def groups(differ: np.ndarray) -> list[tuple[int, int]]:
+    """The longest runs (first, last) of detectors, in rank order, of which no two differ."""
+    runs: list[tuple[int, int]] = []
+    last = 0
+    for first in range(len(differ)):
+        last = max(last, first)
+        while last + 1 < len(differ) and not differ[last + 1, first : last + 1].any():
+            last += 1
+        if last > first and (not runs or last > runs[-1][1]):
+            runs.append((first, last))
+    return runs
+
+
+def _exact_p(signed_ranks: np.ndarray) -> float:
+    # SciPy tries every assignment of signs when ranks tie, which takes it up to a second a pair.
+    doubled = (2 * signed_ranks).astype(int)
+    smaller_sum = min(doubled[doubled > 0].sum(), -doubled[doubled < 0].sum())
+    return min(1.0, 2 * _rank_sum_distribution(tuple(sorted(np.abs(doubled))))[smaller_sum])
+
+
+@lru_cache(maxsize=64)
+def _rank_sum_distribution(sizes: tuple[int, ...]) -> np.ndarray:
+    """The chance that the positive ranks sum to at most 0, 1, 2, ... when signs are random."""
+    chances = np.zeros(sum(sizes) + 1)
+    chances[0] = 1
+    for size in sizes:
+        chances = (chances + np.roll(chances, size)) / 2
+    return chances.cumsum()
