@@ -1,6 +1,6 @@
 import numpy as np
 
-from oddkit import Detector
+from oddkit import Detector, Reference
 from oddkit.neighbors import in_parallel, slices
 from oddkit_detectors._auto_cells import CurvedCells, LinearCells
 from oddkit_detectors._auto_landmarks import Landmarks, evenly, ordinary_rows
@@ -57,6 +57,22 @@ class AutoDetector(Detector):
         "clustered-anomalies",
     )
     complexity = "O(n d log n) time; O(n d) memory"
+    references = (
+        Reference(
+            authors=("Mahito Sugiyama", "Karsten M. Borgwardt"),
+            title="Rapid distance-based outlier detection via sampling",
+            venue="Advances in Neural Information Processing Systems",
+            year=2013,
+        ),
+        Reference(
+            authors=("Heiko Paulheim", "Robert Meusel"),
+            title="A decomposition of the outlier detection problem into a set of supervised "
+            "learning problems",
+            venue="Machine Learning",
+            year=2015,
+            doi="10.1007/s10994-015-5507-y",
+        ),
+    )
 
     def learn(self, X: np.ndarray) -> np.ndarray:
         self.scales_ = scales = Scales(X)
