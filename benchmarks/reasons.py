@@ -1,5 +1,6 @@
 """How often the first reason names the cell that was made wrong."""
 
+import operator
 from collections.abc import Sequence
 
 import click
@@ -25,9 +26,9 @@ def hit_rate(
     for seed in seeds:
         table, wrong = plant(make, rows, anomalies, conditional, seed)
         ranking = oddkit.score(table, detector, top=anomalies)
-        found += [row in ranking.reasons for row in wrong]
-        planted = oddkit.score(table.iloc[list(wrong)], model=ranking.model, top=anomalies)
-        named += [planted.reasons[at][0].column == name for at, name in enumerate(wrong.values())]
+        found += [row in ranking.top_rows for row in wrong]
+        firsts = [reasons[0].column for reasons in ranking.reasons(list(wrong))]
+        named += map(operator.eq, firsts, wrong.values())
     return float(np.mean(named)), float(np.mean(found))
 
 

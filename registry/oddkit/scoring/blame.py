@@ -13,8 +13,7 @@ from oddkit.detector.base import Detector
 from oddkit.scoring.peers import EVERYONE, OrdinaryRows, Peers
 
 _MOST_TURNS = 3
-_STAGES = (3, 8, 48)  # How many of a row's oddest trials are made, until one is convincing.
-_CONVINCING = 0.4  # A share of the way down to a usual score.
+_STAGES = (1, 3, 8, 48)  # How many of a row's trials each stage has reached, the weightiest first.
 _ODD = 2.0  # About 2.3 standard deviations, or a category a seventh as common as its crowd's.
 _USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
 _ALL_ROWS_DISCOUNT = 0.7  # Other things equal, "similar rows have" tells the reader more.
@@ -94,10 +93,12 @@ class Inquiry:
         evidence, after = np.zeros(weight.shape), scores[:, None].repeat(weight.shape[1], axis=1)
         own_account = self._own_account(X, weight)
         promise = weight if own_account is None else own_account
-        open_rows, enough = np.arange(len(X)), _CONVINCING * weight.max(axis=1)
-        for stage in np.split(np.argsort(-promise, axis=1, kind="stable"), _STAGES, axis=1)[:-1]:
-            rows, trials = open_rows.repeat(stage.shape[1]), stage[open_rows].ravel()
-            rows, trials = np.array([rows, trials])[:, promise[rows, trials] > 0]
+        order, best = np.argsort(-promise, axis=1, kind="stable"), np.zeros((len(X), 1))
+        stages = _STAGES if own_account is None else _STAGES[1:2]
+        for stage in np.split(order, stages, axis=1)[:-1]:
+            # Evidence is at most the weight, so a trial too light to compete need not be made.
+            rows, places = np.nonzero(np.take_along_axis(promise, stage, 1) > best)
+            trials = stage[rows, places]
             if not len(rows):
                 break
             mended = self._mended(X[rows], trials, crowds[rows, trials])
@@ -105,7 +106,7 @@ class Inquiry:
             if own_account is not None:
                 return own_account * (after < scores[:, None]), after
             evidence[rows, trials] = self._progress(scores[rows], lower) * weight[rows, trials]
-            open_rows = open_rows[evidence[open_rows].max(axis=1) < enough[open_rows]]
+            best = evidence.max(axis=1, keepdims=True)
         return evidence, after
 
     def _own_account(self, X: np.ndarray, weight: np.ndarray) -> np.ndarray | None:

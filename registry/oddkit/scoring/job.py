@@ -1,7 +1,7 @@
 """From a table to its ranking, and to the files asked for."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from oddkit.scoring import fitting
 from oddkit.scoring.export import write_rows
 from oddkit.scoring.flags import flag
 from oddkit.scoring.ranking import Ranking
-from oddkit.scoring.reasons import explain
+from oddkit.scoring.reasons import Explainer
 from oddkit.scoring.source import Source, is_path, open_source
 from oddkit.scoring.targets import check_targets
 from oddkit.tables import Preparation, ReadOptions
@@ -96,7 +96,9 @@ def score(
             else:
                 scored = fitting.apply(source, saved, step)
         step("Finding reasons")
-        ranking = _rank(source, scored, top, contamination, lambda s: progress.advance(steps, s))
+        ranking = _rank(source, scored, top, contamination)
+        wanted = ranking.top_rows if out is None else ranking.explained_rows
+        ranking.explainer.reasons(wanted, lambda share: progress.advance(steps, share))
         written = []
         for option, path in targets.items():
             progress.update(steps, description=f"Writing --{option}")
@@ -122,28 +124,16 @@ def _inputs(data: Any, model: Any) -> dict[str, Path]:
     return {what: Path(path) for what, path in given.items() if is_path(path)}
 
 
-def _rank(
-    source: Source,
-    scored: fitting.Scored,
-    top: int,
-    contamination: float | None,
-    advance: Callable[[float], object],
-) -> Ranking:
+def _rank(source: Source, scored: fitting.Scored, top: int, contamination: float | None) -> Ranking:
     model, X, scores, notes = scored
-    top_rows = _highest(scores, top)
     flags = None if contamination is None else flag(model.detector, scores, contamination)
-    rows = np.union1d(top_rows, np.flatnonzero(flags.is_outlier)) if flags else top_rows
-    reasons = []
-    if len(rows):
-        cells = source.cells(model.preparation, rows)
-        reasons = explain(model, X[rows], cells, lambda done: advance(done / len(rows)))
     notes.append(f"Scored {counted(len(scores), 'row')} with {fitting.label(model.detector)}.")
     if flags:
         notes.append(f"Contamination {contamination:g}: {flags}.")
     else:
         notes.append("This is a ranking, not a verdict: even a clean table has a top row.")
-    by_row = dict(zip(rows.tolist(), reasons, strict=True))
-    return Ranking(source, model, X, scores, top_rows, by_row, flags, notes)
+    explainer = Explainer(model, source, X)
+    return Ranking(source, model, X, scores, _highest(scores, top), flags, notes, explainer)
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:

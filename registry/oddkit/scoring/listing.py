@@ -43,13 +43,13 @@ def listing(ranking: Ranking, width: int | None = None) -> str:
     ]
     header, *starts = (_GAP.join(cells) + _GAP for cells in zip(*columns, strict=True))
     lines, indent = [f"{header}reason"], " " * cell_len(header)
-    for start, row in zip(starts, rows.tolist(), strict=True):
-        if width is None or width - len(indent) < _NARROWEST_REASON:
-            lines.append(start + _one_line(ranking.reason(row)))
-            continue
+    if width is None or width - len(indent) < _NARROWEST_REASON:
+        lines += map(str.__add__, starts, map(_one_line, ranking.reason_lines(rows)))
+    else:
         wrapper = textwrap.TextWrapper(width - len(indent), subsequent_indent=_GAP)
-        wrapped = [line for each in ranking.reasons[row] for line in wrapper.wrap(plain(each.text))]
-        lines.append(start + f"\n{indent}".join(wrapped))
+        for start, reasons in zip(starts, ranking.reasons(rows), strict=True):
+            wrapped = [line for reason in reasons for line in wrapper.wrap(plain(reason.text))]
+            lines.append(start + f"\n{indent}".join(wrapped))
     return "\n".join(lines)
 
 

@@ -20,7 +20,8 @@ def write_page(ranking: Ranking, path: Path) -> None:
     top, source = ranking.top_rows[:_MOST_ROWS], ranking.source
     used = [column.name for column in ranking.model.preparation.used]
     in_file = match_columns(used, source.written.columns)
-    odd = [{in_file.get(r.column or "") for r in ranking.reasons[row]} for row in top.tolist()]
+    reasons = ranking.reasons(top)
+    odd = [{in_file.get(reason.column or "") for reason in row} for row in reasons]
     columns = _columns(ranking, odd)
     cells = {name: source.text(top, name) for name in columns}
     rows: list[dict[str, Any]] = [
@@ -30,7 +31,7 @@ def write_page(ranking: Ranking, path: Path) -> None:
             "score": f"{ranking.scores[row]:.4g}",
             "flagged": ranking.flags and ranking.flags.is_outlier[row],
             "cells": [(cells[name][at], name in odd[at]) for name in columns],
-            "reasons": [reason.text for reason in ranking.reasons[row]],
+            "reasons": [reason.text for reason in reasons[at]],
         }
         for at, row in enumerate(top.tolist())
     ]

@@ -1,14 +1,16 @@
 """The result of scoring a table."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oddkit.models import Model
 from oddkit.scoring.flags import Flags
-from oddkit.scoring.reasons import Reason
+from oddkit.scoring.reasons import Explainer, Reason
 from oddkit.scoring.source import Source
 
 RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
@@ -25,9 +27,9 @@ class Ranking:
         X: The prepared rows.
         scores: Each row's score: higher is more unusual.
         top_rows: The positions of the top rows, the highest score first.
-        reasons: The reasons of each top or flagged row, by its position.
         flags: Which rows are flagged, if a `contamination` was given.
         notes: What was done with the file and its columns, as sentences.
+        explainer: What works out the reasons.
     """
 
     source: Source
@@ -35,9 +37,9 @@ class Ranking:
     X: np.ndarray
     scores: np.ndarray
     top_rows: np.ndarray
-    reasons: dict[int, list[Reason]]
     flags: Flags | None
     notes: list[str]
+    explainer: Explainer
 
     @functools.cached_property
     def ranks(self) -> np.ndarray:
@@ -53,21 +55,35 @@ class Ranking:
         """Every row in its order, with `outlier_score`, `outlier_rank` and `reason` added."""
         return self.beside(self.source.values)
 
-    @property
+    @functools.cached_property
     def top(self) -> pd.DataFrame:
         """The top rows of `frame`, the strangest first."""
-        return self.frame.iloc[self.top_rows]
+        rows = self.top_rows
+        return self._joined(self.source.values.iloc[rows], rows, self.reason_lines(rows))
 
-    def reason(self, row: int) -> str:
-        """The reasons of the top or flagged row at this position, on one line."""
-        return _BETWEEN_REASONS.join(reason.text for reason in self.reasons[row])
+    @property
+    def explained_rows(self) -> np.ndarray:
+        """The positions of the rows that have a reason in `frame`: the top and the flagged ones."""
+        flagged = np.flatnonzero(self.flags.is_outlier) if self.flags else self.top_rows
+        return np.union1d(self.top_rows, flagged)
+
+    def reasons(self, rows: Sequence[int] | np.ndarray) -> list[list[Reason]]:
+        """The reasons of any rows, given by position; each row's strongest comes first."""
+        return self.explainer.reasons(np.asarray(rows, dtype=np.intp))
+
+    def reason_lines(self, rows: np.ndarray) -> list[str]:
+        """The same, with each row's on one line."""
+        return [_BETWEEN_REASONS.join([each.text for each in row]) for row in self.reasons(rows)]
 
     def beside(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """The table's cells with the results added. A column in the way of one is renamed."""
-        reasons = np.full(len(cells), "", dtype=object)
-        reasons[list(self.reasons)] = list(map(self.reason, self.reasons))
-        flagged = self.flags.is_outlier if self.flags else None
-        values = (self.scores, self.ranks, flagged, reasons)
+        """All rows' cells with the results added. A column in the way of one is renamed."""
+        rows, lines = self.explained_rows, np.full(len(self), "", dtype=object)
+        lines[rows] = self.reason_lines(rows)
+        return self._joined(cells, slice(None), lines)
+
+    def _joined(self, cells: pd.DataFrame, rows: np.ndarray | slice, lines: Any) -> pd.DataFrame:
+        flagged = self.flags.is_outlier[rows] if self.flags else None
+        values = (self.scores[rows], self.ranks[rows], flagged, lines)
         results = {n: v for n, v in zip(RESULT_COLUMNS, values, strict=True) if v is not None}
         renamed = {}
         for name in set(RESULT_COLUMNS).intersection(cells.columns):

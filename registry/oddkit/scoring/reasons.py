@@ -1,7 +1,8 @@
 """Why rows score as they do, in the table's own names and units."""
 
 import functools
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,15 @@ import pandas as pd
 
 from oddkit.models import Model
 from oddkit.neighbors import in_parallel, slices
-from oddkit.scoring.blame import Blamed, Inquiry
-from oddkit.scoring.crowds import AMONG
-from oddkit.scoring.peers import EVERYONE, OrdinaryRows, Peers
+from oddkit.scoring.blame import Inquiry
+from oddkit.scoring.peers import OrdinaryRows, Peers
+from oddkit.scoring.source import Source
+from oddkit.scoring.wording import Wording
 from oddkit.tables import Column
 
 _CELLS_AT_ONCE = 1 << 18
 _WIDE = 500  # Past this many columns, only each row's most extreme ones are looked into.
 _SUSPECTS = 12
-_RARE = 0.01
 
 
 class Reason(NamedTuple):
@@ -30,36 +31,52 @@ class Reason(NamedTuple):
 _NO_CELL = Reason(None, "no one cell accounts for its score")
 
 
-def explain(
-    model: Model, X: np.ndarray, cells: pd.DataFrame, advance: Callable[[int], object]
-) -> list[list[Reason]]:
-    """Return each row's reasons, the strongest first.
+class Explainer:
+    """Works out the reasons of a table's rows when they are first wanted."""
 
-    Args:
-        model: What gave the scores.
-        X: The prepared rows.
-        cells: The same rows, from `Preparation.cells`.
-        advance: Told how many more rows are done.
-    """
-    detector = model.detector
-    ordinary = OrdinaryRows(detector.X_train_, detector.outlier_scores_)
-    columns = _suspects(model.preparation.used, ordinary, X)
-    peers = list(in_parallel(lambda column: Peers(column, ordinary), columns))
-    inquiry, wordings = Inquiry(detector, ordinary, peers), [_Wording(each) for each in peers]
-    reasons: list[list[Reason]] = []
-    for piece in slices(*X.shape, _CELLS_AT_ONCE):
-        found: list[list[Reason]] = [[] for _ in X[piece]]
-        for blamed in inquiry.blame(X[piece]):
+    def __init__(self, model: Model, source: Source, X: np.ndarray) -> None:
+        self._model, self._source, self._X = model, source, X
+        self._known: dict[int, list[Reason]] = {}
+        self._wordings: dict[str, Wording] = {}
+
+    def reasons(
+        self, rows: np.ndarray, advance: Callable[[float], object] = lambda share: None
+    ) -> list[list[Reason]]:
+        """Return the reasons of the rows at these positions, each row's strongest first."""
+        new = np.setdiff1d(rows, list(self._known))
+        for piece in slices(len(new), self._X.shape[1], _CELLS_AT_ONCE):
+            self._known.update(zip(new[piece].tolist(), self._explain(new[piece]), strict=True))
+            advance(len(new[piece]) / len(new))
+        return [self._known[row] for row in rows.tolist()]
+
+    @functools.cached_property
+    def _ordinary(self) -> OrdinaryRows:
+        return OrdinaryRows(self._model.detector.X_train_, self._model.outlier_scores_)
+
+    @functools.cached_property
+    def _cells(self) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore"):  # Preparing has already given them.
+            return self._model.preparation.cells(self._source.data)
+
+    def _explain(self, rows: np.ndarray) -> list[list[Reason]]:
+        detector, ordinary, X = self._model.detector, self._ordinary, self._X[rows]
+        columns = _suspects(self._model.preparation.used, ordinary, X)
+        unmet = [column for column in columns if column.name not in self._wordings]
+        for peers in in_parallel(lambda column: Peers(column, ordinary), unmet):
+            self._wordings[peers.column.name] = Wording(peers)
+        wordings = [self._wordings[column.name] for column in columns]
+        found: list[list[Reason]] = [[] for _ in rows]
+        for blamed in Inquiry(detector, ordinary, [each.peers for each in wordings]).blame(X):
             for column in np.unique(blamed.columns):
-                own = blamed.only(blamed.columns == column)
-                for row, reason in wordings[column].reasons(own, X[piece], cells.iloc[piece]):
-                    found[row].append(reason)
+                own, name = blamed.only(blamed.columns == column), columns[column].name
+                cells = self._cells[name].iloc[rows[own.rows]]
+                texts = wordings[column].sentences(cells, X[own.rows], own.crowds)
+                for row, text in zip(own.rows.tolist(), texts, strict=True):
+                    found[row].append(Reason(name, text))
         if hasattr(detector, "explain_rows"):
-            for row_reasons, sentence in zip(found, detector.explain_rows(X[piece]), strict=True):
-                row_reasons += [Reason(None, str(sentence))] if sentence else []
-        reasons += [row_reasons or [_NO_CELL] for row_reasons in found]
-        advance(len(found))
-    return reasons
+            for reasons, sentence in zip(found, detector.explain_rows(X), strict=True):
+                reasons += [Reason(None, str(sentence))] if sentence else []
+        return [reasons or [_NO_CELL] for reasons in found]
 
 
 def _suspects(columns: list[Column], ordinary: OrdinaryRows, X: np.ndarray) -> list[Column]:
@@ -68,40 +85,3 @@ def _suspects(columns: list[Column], ordinary: OrdinaryRows, X: np.ndarray) -> l
     extreme = np.argpartition(-ordinary.extremity(X), _SUSPECTS, axis=1)[:, :_SUSPECTS]
     positions = set(np.unique(extreme).tolist())
     return [column for column in columns if positions.intersection(column.positions)]
-
-
-class _Wording:
-    """The sentences about one column."""
-
-    def __init__(self, peers: Peers) -> None:
-        self._peers, self._column = peers, peers.column
-        self._comparison = functools.cache(self._compare)
-
-    def reasons(
-        self, blamed: Blamed, X: np.ndarray, cells: pd.DataFrame
-    ) -> Iterator[tuple[int, Reason]]:
-        name = self._column.name
-        places = self._peers.values.place(X[blamed.rows][:, self._peers.positions], blamed.crowds)
-        which, values = pd.factorize(cells[name].iloc[blamed.rows], use_na_sentinel=False)
-        shown = self._shown(pd.Series(values))
-        for row, value, crowd, place in np.c_[blamed.rows, which, blamed.crowds, places].tolist():
-            yield row, Reason(name, f"{name} {shown[value]}; {self._comparison(crowd, place)}")
-
-    def _shown(self, values: pd.Series) -> list[str]:
-        shown, levels = list(map(self._column.show, values.tolist())), self._column.levels
-        if levels is None:
-            return shown
-        total, remarks = levels.counts.sum(), []
-        for code, missing in zip(levels.codes(values), values.isna(), strict=True):
-            if code < 0:
-                remarks.append("" if missing else " (not in the training rows)")
-            else:
-                count = levels.counts[code]
-                remarks.append(f" ({count:,} of {total:,} rows)" if count < _RARE * total else "")
-        return list(map(str.__add__, shown, remarks))
-
-    def _compare(self, crowd: int, place: int) -> str:
-        usual = self._peers.values.usual(crowd, place)
-        if place == AMONG:
-            return f"a typical {'row' if crowd == EVERYONE else 'similar row'} has {usual}"
-        return f"{'most' if crowd == EVERYONE else 'similar'} rows have {usual}"

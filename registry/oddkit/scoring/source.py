@@ -1,7 +1,6 @@
 """The table to be scored, whether it came from a file or from memory."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from oddkit.errors import InputError
-from oddkit.tables import Format, Preparation, ReadOptions, read_table
+from oddkit.tables import Format, ReadOptions, read_table
 from oddkit.tables.names import column_names
 
 
@@ -34,11 +33,6 @@ class Source:
     places: np.ndarray | pd.Index
     place_word: str
 
-    def cells(self, preparation: Preparation, rows: np.ndarray) -> pd.DataFrame:
-        """Some rows' used cells, read as the preparation reads them."""
-        with warnings.catch_warnings(action="ignore"):  # Preparing has already given them.
-            return preparation.cells(self.data).iloc[rows]
-
     def text(self, rows: np.ndarray, column: str) -> list[str]:
         """Some cells of a column as the user wrote them."""
         cells = self.written[column].iloc[rows]
@@ -61,9 +55,12 @@ def open_source(data: Any, options: ReadOptions | None, formats: dict[str, Forma
     elif isinstance(data, dict | pd.Series):
         data = pd.DataFrame(data)
     if isinstance(data, pd.DataFrame):
-        frame, labels = data, data.columns
+        # Reasons are worked out later, by when the caller may have changed their frame.
+        frame = data = data.copy()
+        labels = frame.columns
     elif np.ndim(data) == 2:
-        frame = pd.DataFrame(data)
+        data = np.array(data) if isinstance(data, np.ndarray) else data
+        frame = pd.DataFrame(data, copy=False)
         labels = [""] * frame.shape[1]
     else:
         raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
