@@ -17,6 +17,7 @@ _STAGES = (1, 3, 8, 48)  # How many of a row's trials each stage has reached, th
 _ODD = 2.0  # About 2.3 standard deviations, or a category a seventh as common as its crowd's.
 _USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
 _ALL_ROWS_DISCOUNT = 0.7  # Other things equal, "similar rows have" tells the reader more.
+_LAST_RESORT = 0.02
 _CLOSE_SECOND = 0.85
 
 
@@ -43,35 +44,30 @@ class Inquiry:
     def blame(self, X: np.ndarray) -> list[Blamed]:
         """Return the first cell of each row of X that has one, then the second, and so on."""
         rows, scores = np.arange(len(X)), self._detector.outlier_score(X)
-        spent = np.zeros((len(X), len(self._peers)), dtype=bool)
+        crowds, oddness = self._compare(X)
+        weight, odd = _weights(oddness), oddness >= _ODD
         found, last_fall = [], np.full(len(X), -1)
         for turn in range(_MOST_TURNS):
-            crowds, oddness = self._compare(X)
-            # Mending an everyday value leaves a near copy of a training row, and some detectors
-            # take that for the most ordinary thing there is. So odd cells weigh more.
-            weight = (oddness**2 + 0.01) / (oddness**2 + _ODD**2)
-            weight[:, 1::2] *= _ALL_ROWS_DISCOUNT
-            weight[spent[rows].repeat(2, axis=1) | (oddness < (_ODD if turn else 0))] = 0
             evidence, after = self._hear(X, scores, crowds, weight)
             at = np.arange(len(X))
             first = np.where(evidence.any(axis=1), evidence.argmax(axis=1), weight.argmax(axis=1))
-            exists, lower = weight[at, first] > 0, after[at, first]
-            last_fall[rows[exists & (lower < scores)]] = turn
+            lower = after[at, first]
+            last_fall[rows[lower < scores]] = turn
             found.append((turn, Blamed(rows, first // 2, crowds[at, first])))
-            spent[rows, first // 2] = True
+            weight *= odd[rows] & _of_other_columns(first, weight)
             if turn == 0:
                 # Of two cells that contradict each other, either may be the wrong one.
-                rivals = evidence * (oddness >= _ODD) * ~spent.repeat(2, axis=1)
+                rivals = evidence * (weight > 0)
                 second = rivals.argmax(axis=1)
                 close = rivals[at, second] > _CLOSE_SECOND * evidence[at, first]
                 found.append((turn, Blamed(rows, second // 2, crowds[at, second]).only(close)))
-                spent[rows[close], second[close] // 2] = True
+                weight[close] *= _of_other_columns(second[close], weight)
             # A score at its ceiling may fall only when several cells are mended.
-            more = exists & ((lower > self._high) | (last_fall[rows] < 0))
+            more = weight.any(axis=1) & ((lower > self._high) | (last_fall[rows] < 0))
             if not more.any():
                 break
             X = self._mended(X[more], first[more], crowds[at, first][more])
-            rows, scores = rows[more], lower[more]
+            rows, scores, crowds, weight = rows[more], lower[more], crowds[more], weight[more]
         return [cells.only(last_fall[cells.rows] >= turn) for turn, cells in found]
 
     def _compare(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,3 +128,20 @@ class Inquiry:
             rows, peers = np.flatnonzero(columns == column), self._peers[column]
             X[np.ix_(rows, peers.positions)] = peers.values.typical[crowds[rows]]
         return X
+
+
+def _weights(oddness: np.ndarray) -> np.ndarray:
+    """How much each trial's outcome counts, from 0 to 1.
+
+    Mending an everyday value leaves a near copy of a training row, and some detectors take that
+    for the most ordinary thing there is. So odd cells weigh more.
+    """
+    weight = (oddness**2 + 0.01) / (oddness**2 + _ODD**2)
+    similar, everyone = oddness[:, ::2], oddness[:, 1::2]
+    adds_something = (everyone > _ODD / 2) & (everyone != similar)
+    weight[:, 1::2] *= np.where(adds_something, _ALL_ROWS_DISCOUNT, _LAST_RESORT)
+    return weight
+
+
+def _of_other_columns(trials: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return np.arange(weight.shape[1]) // 2 != trials[:, None] // 2

@@ -10,7 +10,7 @@ from oddkit.tables import Column
 OUTSIDE, AMONG = 0, -1
 
 _MARKS = np.linspace(0.05, 0.95, 10)  # A crowd is summed up by its rows at these quantiles.
-_WIDE_GAP = 1.5
+_WIDE_GAP = 2.5
 _MOST_LEVELS_NAMED = 4
 _LEVELS_COVER = 0.85
 
@@ -42,8 +42,10 @@ class Amounts:
         """Where each value lies in its crowd."""
         marks = self._marks[crowd]
         inside = (marks[:, 0] <= values[:, 0]) & (values[:, 0] <= marks[:, -1])
-        gap = np.where(self.oddness(values, crowd) > _WIDE_GAP, (marks < values).sum(1), AMONG)
-        return np.where(inside, gap, OUTSIDE)
+        below = (marks < values).sum(axis=1)
+        # One stray mark does not make a second group.
+        splits = (below > 1) & (below < len(_MARKS) - 1) & (self.oddness(values, crowd) > _WIDE_GAP)
+        return np.where(inside, np.where(splits, below, AMONG), OUTSIDE)
 
     def usual(self, crowd: int, place: int) -> str:
         """What the crowd has: "120 to 340", "1 to 3 or 9 to 12", or its middle value."""
