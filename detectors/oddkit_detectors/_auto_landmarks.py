@@ -16,6 +16,11 @@ def evenly(items: np.ndarray, most: int) -> np.ndarray:
     return items[(2 * np.arange(count) + 1) * len(items) // (2 * count)]
 
 
+def staggered(rows: np.ndarray) -> np.ndarray:
+    """Shift rows by half a step, to give other landmarks: two samples' luck partly cancels."""
+    return np.roll(rows, len(rows) // (2 * _LANDMARKS))
+
+
 def ordinary_rows(table: np.ndarray) -> np.ndarray:
     """Return the numbers of all rows but those that are farthest from a quarter of the table."""
     rows = np.arange(table.shape[1])

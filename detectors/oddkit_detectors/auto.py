@@ -3,7 +3,7 @@ import numpy as np
 from oddkit import Detector, Reference
 from oddkit.neighbors import in_parallel, slices
 from oddkit_detectors._auto_cells import CurvedCells, LinearCells
-from oddkit_detectors._auto_landmarks import Landmarks, evenly, ordinary_rows
+from oddkit_detectors._auto_landmarks import Landmarks, evenly, ordinary_rows, staggered
 from oddkit_detectors._auto_scales import Scales
 
 _SAMPLE = 8192
@@ -20,7 +20,7 @@ class AutoDetector(Detector):
     ## Formula
 
     The tenth of the rows that lie farthest from the rest is set aside, so that anomalies cannot
-    vouch for each other. The others are the ordinary rows, and 256 of them serve as landmarks.
+    vouch for each other. The others are the ordinary rows, and samples of 256 serve as landmarks.
     Three measures then have an equal say:
 
     - $a$, the mean Manhattan distance to the nearest tenth of the landmarks, on robustly scaled
@@ -81,7 +81,7 @@ class AutoDetector(Detector):
         compressed = scales.compressed(sample)
         ordinary = ordinary_rows(compressed)
         self.compressed_landmarks_ = Landmarks(compressed, ordinary, "manhattan")
-        self.range_landmarks_ = Landmarks(scales.by_range(sample), ordinary, "euclidean")
+        self.range_landmarks_ = Landmarks(scales.by_range(sample), staggered(ordinary), "euclidean")
         self.linear_cells_ = LinearCells(compressed[:, ordinary])
         self.curved_cells_ = CurvedCells(scales.normal_scores(sample))
         measures = np.hstack(in_parallel(self._measures, _pieces(X)))
