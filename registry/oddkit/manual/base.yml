@@ -19,6 +19,9 @@ plugins:
           options:
             heading_level: 3
             members_order: source
+            separate_signature: true
+            merge_init_into_class: true
+            show_labels: false
             show_root_heading: true
             show_root_full_path: false
             show_signature_annotations: true

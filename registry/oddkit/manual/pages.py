@@ -5,6 +5,7 @@ import inspect
 import json
 from collections.abc import Iterator
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,7 +27,8 @@ PUBLIC_MODULES = ("neighbors", "checks", "data")
 
 def documented() -> list[str]:
     """The detectors that get a page: all but those whose name two packages claim."""
-    return [name for name in registry.names() if len(registry.detectors.offers(name)) == 1]
+    unique = [name for name in registry.names() if len(registry.detectors.offers(name)) == 1]
+    return sorted(unique, key=lambda name: "." in name)  # Families such as pyod.* go last.
 
 
 def stem(name: str) -> str:
@@ -37,6 +39,8 @@ def stem(name: str) -> str:
 def generate() -> Iterator[Page]:
     """Yield the path and content of each generated file."""
     detectors = [registry.describe(name) for name in documented()]
+    for about in detectors:
+        about["package"] = Path(about["package"]).name  # A local file's folder is private.
     with progress_bar() as progress:
         for about in progress.track(detectors, description="Running the examples"):
             yield from _detector_page(about)

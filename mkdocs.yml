@@ -1,0 +1,32 @@
+# The whole manual: `mkdocs build --strict`. The theme and the generated pages (detectors/ and
+# reference/) are those of `oddkit docs`; this file adds the written pages in docs/.
+INHERIT: registry/oddkit/manual/base.yml
+hooks: [registry/oddkit/manual/hooks.py]
+
+nav:
+  - Home: index.md
+  - Guides:
+      - Your first benchmark: guides/first-benchmark.md
+      - Choosing a detector: guides/choosing.md
+      - Writing a plugin: guides/plugins.md
+      - Coming from PyOD or scikit-learn: guides/migrating.md
+  - Benchmarks:
+      - Running benchmarks: benchmarks.md
+      - Data and metrics: data.md
+      - The report: report.md
+      - The run folder: run-folder.md
+      - Reproducing ADBench: adbench.md
+  - Your own table:
+      - Scoring a file: scoring.md
+      - Reading and preparing tables: tables.md
+      - The default detector: auto.md
+      - Saved models: models.md
+  - Detectors: detectors/index.md
+  - Reference:
+      - Config files: reference/config.md
+      - Commands: reference/cli.md
+      - Python: reference/api.md
+  - Inside oddkit:
+      - Architecture: architecture.md
+      - Performance: performance.md
+      - Exact search: exact-search.md
