@@ -17,6 +17,7 @@ from oddkit.tables.words import MISSING, means_no_value
 SAMPLE = 1000
 FEW = 12
 TEXT = pd.StringDtype("pyarrow")
+BLANK = pa.scalar("", pa.large_string())
 SPELLINGS = pa.array(
     {form for word in MISSING for form in (word, word.upper(), word.title())} | {"NaN", "NaT"},
     pa.large_string(),
@@ -46,20 +47,29 @@ def spread_sample(cells: pa.Array, size: int) -> pa.Array:
     return cells.take(np.random.default_rng(0).integers(len(cells), size=size))
 
 
-def _plain_numbers(cells: pa.Array, decimal: str | None) -> np.ndarray | None:
-    """The quick way, for numbers as programs write them."""
-    try:
-        # A failing cast is slow, as Arrow describes every bad cell. So try a few first.
-        pc.if_else(pc.equal(cells[:50], ""), None, cells[:50]).cast(pa.float64())
-        if decimal != "." and holds(cells, b"."):
+def _to_numpy(cells: pa.Array) -> np.ndarray:
+    return cells.to_numpy(zero_copy_only=False, writable=True)
+
+
+def _cast(cells: pa.Array, target: pa.DataType) -> np.ndarray | None:
+    """The quick way, for cells as programs write them."""
+    # A failing cast is slow, as Arrow describes every bad cell. So try a few first.
+    for some in (cells[:200], cells) if len(cells) > 2000 else (cells,):
+        blank = pc.equal(some, BLANK)
+        try:
+            values = (pc.if_else(blank, None, some) if blank.true_count else some).cast(target)
+        except pa.ArrowInvalid:
             return None
-        blank = pc.equal(cells, "")
-        present = pc.if_else(blank, None, cells) if blank.true_count else cells
-        values = present.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
+    return _to_numpy(values)
+
+
+def _plain_numbers(cells: pa.Array, decimal: str | None) -> np.ndarray | None:
+    if decimal != "." and holds(cells, b"."):
         return None
-    if 2**53 <= np.abs(values).max(initial=0) < 2**63 and not holds(cells, b".eE+"):
-        return cells.cast(pa.int64()).to_numpy()  # Long IDs keep every digit.
+    if (values := _cast(cells, pa.float64())) is None:
+        return None
+    if 2**53 <= max(values.max(), -values.min()) < 2**63 and not holds(cells, b".eE+"):
+        return _to_numpy(cells.cast(pa.int64()))  # Long IDs keep every digit.
     return values
 
 
@@ -73,8 +83,9 @@ def _guess_kind(cells: pa.Array) -> tuple[str, str]:
     if not present:
         return "text", ""
     numerals = numbers.find_numerals(shapes)
+    specials = [shape for shape in shapes if special_value(shape.example) is not None]
     found = {
-        "number": [shape for shape, _ in numbers.in_main_unit(numerals)],
+        "number": [shape for shape, _ in numbers.in_main_unit(numerals)] + specials,
         "date": [shape for shape in shapes if dates.match_date(shape.example)],
         "time": [shape for shape in shapes if dates.TIME.fullmatch(shape.example)],
     }
@@ -133,13 +144,16 @@ def _parse_text(cells: pa.Array, habits: Habits, expected: Format | None) -> Par
     decimal = habits.options.decimal or habits.decimal
     if (values := _plain_numbers(cells, decimal)) is not None:
         return _from_numbers(Parsed(values, Format("number", decimal)), kind)
-    cells = pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000")
+    if holds(cells, b" \t\r\n\0\xa0\xe3"):
+        cells = pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000")
     if kind is None and _is_boolean(cells):
         truth = pc.equal(pc.ascii_lower(cells), "true")
         return Parsed(truth.to_numpy(zero_copy_only=False), Format("text"))
     guess, remark = (kind, "") if kind else _guess_kind(cells)
     if guess == "text":
         return _text(cells, remark)
+    if guess == "date" and (moments := _cast(cells, pa.timestamp("us"))) is not None:
+        return Parsed(moments, Format("date"))
     shapes = group_by_shape(cells)
     if guess == "number":
         return _from_numbers(numbers.parse_numbers(shapes, decimal, habits.separator), kind)
@@ -185,9 +199,9 @@ def parse_column(cells: pa.Array, habits: Habits, expected: Format | None) -> Pa
     if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
         own = "date" if pa.types.is_timestamp(cells.type) else "time"
         if kind in (None, own):
-            return Parsed(cells.to_numpy(zero_copy_only=False), Format(own))
+            return Parsed(_to_numpy(cells), Format(own))
     elif not pa.types.is_large_string(cells.type) and kind != "text":
-        values = cells.to_numpy(zero_copy_only=False)
+        values = _to_numpy(cells)
         wide = values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values
         return _from_numbers(Parsed(wide, Format("number")), kind)
     if expected:

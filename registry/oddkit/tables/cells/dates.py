@@ -67,10 +67,15 @@ def match_date(text: str) -> re.Match[str] | None:
 
 def calendar_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """Put dates together; NaT where the calendar has no such day."""
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
-    valid = (year > 0) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
-    return np.where(valid, days, np.datetime64("NaT", "D")).astype("datetime64[us]")
+    valid = (year > 0) & (year < 10_000) & (month >= 1) & (month <= 12) & (day >= 1)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0)
+    # Converting months to days is slow, so do it once for each month.
+    first = months.min()
+    starts = np.arange(first, months.max() + 2).astype("M8[M]").astype("M8[D]").view(np.int64)
+    days = starts[months - first] + day - 1
+    moments = (days * (86_400 * MICROSECONDS)).view("M8[us]")
+    moments[~valid | (days >= starts[months - first + 1])] = np.datetime64("NaT", "us")
+    return moments
 
 
 def _clock(shape: Shape, match: re.Match[str]) -> np.ndarray:

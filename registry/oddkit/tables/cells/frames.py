@@ -1,9 +1,9 @@
 """Reading all the columns of a table, each with what the others show of the writer's habits."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,10 +13,11 @@ from oddkit.tables.cells.numbers import decimal_votes, find_numerals
 from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.cells.shapes import group_by_shape
 from oddkit.tables.options import Format, ReadOptions
+from oddkit.tables.threads import map_columns
 from oddkit.tables.words import counted, quoted
 
-THREADS_PAY_FROM = 50_000
-MOST_THREADS = 8
+# From this many unreadable cells and no readable one, it is another column of the same name.
+HOPELESS_CELLS = 10
 
 
 def _shown_decimal(columns: Mapping[str, pa.Array]) -> str | None:
@@ -57,11 +58,7 @@ def parse_columns(
         except AmbiguousCell as doubt:
             return doubt
 
-    if max(map(len, columns.values()), default=0) < THREADS_PAY_FROM:
-        results = list(map(parse, columns))
-    else:
-        with ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS)) as pool:
-            results = list(pool.map(parse, columns))
+    results = map_columns(parse, columns, max(map(len, columns.values()), default=0))
     orders = {each.format.date_order for each in results if isinstance(each, Parsed)} - {None}
     if len(orders) == 1:
         habits = replace(habits, date_order=orders.pop())
@@ -75,6 +72,11 @@ def parse_columns(
         parsed[name] = result
         if len(result.unreadable):
             row = int(result.unreadable[0])
+            if len(result.unreadable) >= HOPELESS_CELLS and pd.isna(result.values).all():
+                raise InputError(
+                    f"Column {quoted(name)} should hold {result.format.kind}s, but has none "
+                    f"({place(row)}: {quoted(columns[name][row])})."
+                )
             notes.append(
                 f"Column {quoted(name)}: {counted(len(result.unreadable), 'cell')} could not be "
                 f"read as a {result.format.kind}, and so taken as missing "

@@ -77,7 +77,7 @@ def special_value(text: str) -> float | None:
     """The value of a number without digits: an infinity, or an accountant's "$ -" for zero."""
     if INFINITY.fullmatch(text):
         return float("-inf" if text[0] in MINUS else "inf")
-    return 0.0 if "-" in text and is_currency(text.strip(AROUND)) else None
+    return 0.0 if "-" in text and len(text) < 20 and is_currency(text.strip(AROUND)) else None
 
 
 def parse_numeral(text: str) -> Numeral | None:

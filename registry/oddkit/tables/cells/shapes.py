@@ -45,7 +45,7 @@ def _buffers(cells: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def holds(cells: pa.LargeStringArray, characters: bytes) -> bool:
-    """Whether any cell has one of these ASCII characters. Far quicker than asking each cell."""
+    """Whether any cell has one of these bytes. Far quicker than asking each cell."""
     text = _buffers(cells)[1].tobytes()
     return any(character in text for character in characters)
 

@@ -7,29 +7,38 @@ import numpy as np
 import pandas as pd
 
 from oddkit.tables.options import Format
-from oddkit.tables.preparing.categories import find_levels, place_all
+from oddkit.tables.preparing.categories import Levels, find_levels, place_all
 from oddkit.tables.preparing.column import Column, as_numbers
-from oddkit.tables.preparing.kinds import Verdict, judge_numbers, judge_text
+from oddkit.tables.preparing.kinds import (
+    CONSTANT,
+    EMPTY,
+    Verdict,
+    judge_numbers,
+    judge_text,
+    survey,
+)
 from oddkit.tables.preparing.sampling import sample_rows
-from oddkit.tables.preparing.scaling import Scaling, fit_scaling
+from oddkit.tables.preparing.scaling import Scaling, fit_scaling, standard_ranks
+from oddkit.tables.threads import map_columns
 from oddkit.tables.words import counted
 
-CONTEXT_ROWS = 30_000
+CONTEXT_ROWS = 20_000
 CONTEXT_CELLS = 1_000_000
 YEAR = 366
 SCALED = ("number", "date", "time")
 
 
-def _judge(name: str, cells: pd.Series, written: Format) -> Verdict:
+def _judge(name: str, cells: pd.Series, written: Format) -> tuple[Verdict, Levels | None]:
+    """A column's kind, and its levels if they had to be counted to see that it is a category."""
     if written.kind == "text":
-        return judge_text(name, cells)
+        levels = survey(cells)
+        verdict = judge_text(name, levels)
+        return verdict, levels if verdict[0] == "category" else None
     if written.kind == "number":
-        return judge_numbers(name, cells.to_numpy())
+        return judge_numbers(name, cells.to_numpy()), None
     if cells.isna().all():
-        return "empty", "empty"
-    return (
-        ("constant", "the same in every row") if cells.min() == cells.max() else (written.kind, "")
-    )
+        return EMPTY, None
+    return CONSTANT if cells.min() == cells.max() else (written.kind, ""), None
 
 
 def scaled_column(
@@ -52,9 +61,11 @@ def _coming_year(days: np.ndarray) -> tuple[float, ...]:
 
 
 def _fit_column(
-    name: str, cells: pd.Series, written: Format, verdict: Verdict, scale: str
+    name: str, cells: pd.Series, written: Format, told: str | None, keep: bool, scale: str
 ) -> Column:
-    kind, why = verdict
+    (kind, why), levels = ((told, "as asked"), None) if told else _judge(name, cells, written)
+    if keep and kind not in (*SCALED, "category"):
+        kind = "category" if written.kind == "text" else written.kind
     if kind in SCALED:
         values = as_numbers(cells)
         scaling = fit_scaling(values[:, None], scale).of_column(0)
@@ -63,9 +74,9 @@ def _fit_column(
         return replace(column, missing=int(np.isnan(values).sum()), coming=coming)
     if kind != "category":
         return Column(name, kind, why, written)
-    levels = find_levels(cells)
+    levels = levels or find_levels(cells)
     if not levels.labels:
-        return Column(name, "empty", "empty", written)
+        return Column(name, *EMPTY, written)
     missing = len(cells) - int(levels.counts.sum())
     remark = counted(len(levels.labels), "level")
     return Column(name, kind, remark, Format("text"), missing=missing, levels=levels)
@@ -78,11 +89,12 @@ def _points(columns: list[Column], frame: pd.DataFrame, scale: str) -> dict[str,
         return {}
     scaled = [column.name for column in columns if column.scaling is not None]
     most = np.clip(CONTEXT_CELLS // (len(scaled) + len(categories)), 1000, CONTEXT_ROWS)
-    sample = frame[[*scaled, *categories]].iloc[sample_rows(len(frame), most)]
-    # Ranks, so that one wild cell doesn't hide how a column goes with the levels.
-    ranks = sample[scaled].rank(pct=True).to_numpy(np.float64).reshape(len(sample), len(scaled))
-    numbers = np.nan_to_num(fit_scaling(ranks, "standard").apply(ranks))
-    codes = [levels.codes(sample[name]) for name, levels in categories.items()]
+    rows = sample_rows(len(frame), most)
+    numbers = np.empty((len(rows), len(scaled)), order="F")
+    for position, name in enumerate(scaled):
+        # Ranks, so that one wild cell doesn't hide how a column goes with the levels.
+        numbers[:, position] = standard_ranks(as_numbers(frame[name].iloc[rows]))
+    codes = [levels.codes(frame[name].iloc[rows]) for name, levels in categories.items()]
     placed = place_all(list(categories.values()), codes, numbers)
     if scale == "minmax":
         placed = [fit_scaling(points[:-1], scale).apply(points) for points in placed]
@@ -105,12 +117,12 @@ def fit_columns(
         keep: Columns to use even if they look like IDs or constants.
         scale: The method of scaling.
     """
-    columns = []
-    for name, written in formats.items():
-        verdict = (told[name], "as asked") if name in told else _judge(name, frame[name], written)
-        if name in keep and verdict[0] not in (*SCALED, "category"):
-            verdict = ("category" if written.kind == "text" else written.kind, "")
-        columns.append(_fit_column(name, frame[name], written, verdict, scale))
+    cells = dict(frame.items())
+    columns = map_columns(
+        lambda n: _fit_column(n, cells[n], formats[n], told.get(n), n in keep, scale),
+        cells,
+        len(frame),
+    )
     points = _points(columns, frame, scale)
     start = 0
     for index, column in enumerate(columns):

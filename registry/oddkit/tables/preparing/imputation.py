@@ -10,9 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddkit.neighbors.search import Index
+from oddkit.neighbors.threads import slices
 from oddkit.tables.preparing.linear_model import LinearModel
 from oddkit.tables.preparing.sampling import sample_rows
-from oddkit.tables.preparing.scaling import fit_scaling
+from oddkit.tables.preparing.scaling import fit_scaling, standard_ranks
 
 MOST_DONORS = 4096
 MOST_DONOR_CELLS = 2**19
@@ -34,8 +35,7 @@ def choose_donors(X: np.ndarray) -> np.ndarray:
 
 def _explained(bins: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The share of a target's variation that each binned column explains, beyond chance."""
-    ranks = np.searchsorted(np.sort(target), target).astype(float)
-    ranks = (ranks - ranks.mean()) / (ranks.std() or 1)
+    ranks = standard_ranks(target)
     size = bins.shape[1] * BINS
     sums = np.bincount(bins.ravel(), np.repeat(ranks, bins.shape[1]), size)
     between = sums**2 / np.maximum(np.bincount(bins.ravel(), minlength=size), 1)
@@ -59,6 +59,9 @@ class _Donors:
         best = np.argsort(-explained, kind="stable")[:MOST_CLUES]
         self.clues = best[explained[best] > 0.02]
         self.weights = np.sqrt(explained[self.clues])
+        # A straight line that explains nothing would only blur the other clues.
+        agreement = np.mean(standard_ranks(own) * standard_ranks(self.expected[:, 0]))
+        self.trust = np.sqrt(max(agreement**2 - 2 * rows.shape[1] / len(rows), 1e-4))
         self.index = Index(self._features(rows, self.expected), "euclidean")
         # Along a close straight line, a donor's value is moved to where the row is.
         close = np.median(np.abs(errors)) < 0.5 * np.median(np.abs(own - np.median(own)))
@@ -67,7 +70,7 @@ class _Donors:
         self.slope = scaling.spread / scaling.unit if slides else 0.0
 
     def _features(self, rows: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        return np.hstack([expected, rows[:, self.clues] * self.weights])
+        return np.hstack([expected * self.trust, rows[:, self.clues] * self.weights])
 
     def values_for(self, rows: np.ndarray) -> np.ndarray:
         expected = self.model.expect(rows, self.block)
@@ -121,5 +124,5 @@ class Imputer:
 
     def fill(self, X: np.ndarray, rows: np.ndarray) -> None:
         """Fill the missing cells in these rows of `X`, each from its own row alone."""
-        for some in np.array_split(rows, 1 + len(rows) * X.shape[1] // CHUNK_CELLS):
-            X[some] = self._filled(X[some])
+        for some in slices(len(rows), X.shape[1], CHUNK_CELLS):
+            X[rows[some]] = self._filled(X[rows[some]])

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from oddkit.tables.preparing.categories import find_levels
+from oddkit.tables.preparing.categories import Levels, find_levels
+from oddkit.tables.preparing.sampling import sample_rows
 
-SAMPLE = 20_000
+SAMPLE = 10_000
 MOST_LEVELS = 1000
 MOST_CODES = 30
 # Names that say "not a measurement" by their last word, and names that only suggest it.
@@ -20,6 +21,8 @@ SERIAL_NAME = re.compile(
 )
 
 Verdict = tuple[str, str]
+EMPTY = ("empty", "empty")
+CONSTANT = ("constant", "the same in every row")
 
 
 def _words(name: str) -> str:
@@ -45,9 +48,9 @@ def judge_numbers(name: str, values: np.ndarray) -> Verdict:
     """The kind of a column of numbers, and why if it is to be left out."""
     present = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     if len(present) == 0:
-        return "empty", "empty"
+        return EMPTY
     if present.min() == present.max():
-        return "constant", "the same in every row"
+        return CONSTANT
     if present.dtype.kind == "f" and not all(
         (np.abs(some) < 1e19).all() and (some == np.trunc(some)).all()
         for some in (present[:20], present)
@@ -69,23 +72,28 @@ def judge_numbers(name: str, values: np.ndarray) -> Verdict:
     return "number", ""
 
 
-def judge_text(name: str, cells: pd.Series) -> Verdict:
+def survey(cells: pd.Series) -> Levels:
+    """A column's levels; only a sample's if that has too many, as with a million IDs."""
+    if len(cells) > SAMPLE:
+        sample = cells.iloc[sample_rows(len(cells), SAMPLE)]
+        if sample.nunique() > 2 * MOST_LEVELS:
+            levels = find_levels(sample.dropna().drop_duplicates().iloc[: 2 * MOST_LEVELS])
+            if len(levels.labels) > MOST_LEVELS:
+                return levels
+    return find_levels(cells)
+
+
+def judge_text(name: str, levels: Levels) -> Verdict:
     """The kind of a column of text, and why if it is to be left out."""
-    present = cells.dropna()
-    if len(present) > SAMPLE:
-        sample = present.sample(SAMPLE, random_state=np.random.default_rng(0))
-        # Counting a million IDs would be wasted; a sample shows that they are too many.
-        present = sample.iloc[:2000] if sample.nunique() > 2 * MOST_LEVELS else present
-    levels = find_levels(present)
     distinct, rows = len(levels.labels), int(levels.counts.sum())
     if distinct < 2:
-        return ("constant", "the same in every row") if distinct else ("empty", "empty")
+        return CONSTANT if distinct else EMPTY
     if CODE_NAME.search(_words(name)):
         return _by_code_name(distinct, rows)
     singles = np.count_nonzero(levels.counts == 1)
     prose = np.mean([len(label.split()) for label in levels.labels]) >= 4
     scattered = distinct > 20 and singles > rows * (0.05 if prose else 0.25)
     many = distinct > (MOST_CODES if SERIAL_NAME.search(_words(name)) else MOST_LEVELS)
-    if scattered or many or distinct >= 0.9 * rows or len(present) == 2000 < cells.count():
+    if scattered or many or distinct >= 0.9 * rows:
         return ("text", "free text") if prose else ("identifier", "too many different values")
     return "category", ""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from oddkit.neighbors.threads import slices
+
 ROUNDS = 12
-CHUNK_CELLS = 2**21
 
 
 class LinearModel:
@@ -40,9 +41,8 @@ class LinearModel:
         gaps = missing.sum(axis=1)
         for count in np.unique(gaps[gaps > 0]):
             alike = np.flatnonzero(gaps == count)
-            for some in np.array_split(
-                alike, 1 + len(alike) * count * rows.shape[1] // CHUNK_CELLS
-            ):
+            for piece in slices(len(alike), count * rows.shape[1]):
+                some = alike[piece]
                 columns = np.nonzero(missing[some])[1].reshape(len(some), count)
                 pull = self._pull(np.where(missing[some], 0, rows[some] - self.mean), columns)
                 among = self.precision[columns[:, :, None], columns[:, None, :]]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from oddkit.errors import InputError, suggestion
+from oddkit.neighbors.threads import in_parallel, slices
 from oddkit.tables.names import column_names, find_column, match_columns
 from oddkit.tables.options import KINDS, SCALES, Format
 from oddkit.tables.preparing.column import Column
@@ -16,6 +17,7 @@ from oddkit.tables.preparing.inputs import as_frame, plain_array, typed
 from oddkit.tables.preparing.scaling import Scaling, fit_scaling
 from oddkit.tables.preparing.summary import summarise
 from oddkit.tables.reading.table import Table
+from oddkit.tables.threads import map_columns
 from oddkit.tables.words import counted, listed, quoted
 
 STATE_VERSION = 1
@@ -173,11 +175,14 @@ class Preparation:
         return self._complete(self._encode(self.cells(data)))
 
     def _encode(self, cells: pd.DataFrame) -> np.ndarray:
-        used = self.used
-        X = np.empty((used[-1].positions.stop, len(cells)))
-        for column in used:
-            X[column.positions.start : column.positions.stop] = column.encode(cells[column.name]).T
-        return np.ascontiguousarray(X.T)
+        used, by_name = self.used, dict(cells.items())
+        parts = map_columns(lambda column: column.encode(by_name[column.name]), used, len(cells))
+        X = np.empty((len(cells), used[-1].positions.stop))
+        in_parallel(
+            lambda rows: np.concatenate([part[rows] for part in parts], axis=1, out=X[rows]),
+            slices(*X.shape),
+        )
+        return X
 
     def _complete(self, X: np.ndarray) -> np.ndarray:
         missing = np.isnan(X)

@@ -65,10 +65,12 @@ def fit_scaling(X: np.ndarray, method: str) -> Scaling:
     """Learn the scaling of each column of `X` from its finite values."""
     ordered = np.array(X.T, dtype=np.float64, order="C")
     absent = ~np.isfinite(ordered)
-    ordered[absent] = np.nan
+    counts = np.full(len(ordered), ordered.shape[1])
+    if has_gaps := absent.any():
+        ordered[absent] = np.nan
+        ordered[absent.all(axis=1), 0] = 0
+        counts = np.maximum(counts - absent.sum(axis=1), 1)
     ordered.sort(axis=1)  # Sums in sorted order don't depend on the order of the rows.
-    counts = np.maximum(ordered.shape[1] - absent.sum(axis=1), 1)
-    ordered[np.isnan(ordered[:, 0]), 0] = 0
     low, high = ordered[:, 0].copy(), ordered[np.arange(len(ordered)), counts - 1]
     zeros, ones = np.zeros(len(ordered)), np.ones(len(ordered))
     if method == "none":
@@ -82,8 +84,11 @@ def fit_scaling(X: np.ndarray, method: str) -> Scaling:
     else:
         origin = ordered[np.arange(len(ordered)), (counts - 1) // 2]
         ordered -= origin[:, None]
-        center = np.nansum(ordered, axis=1) / counts
-        spread = np.sqrt(np.nansum((ordered - center[:, None]) ** 2, axis=1) / counts)
+        if has_gaps:
+            ordered[np.isnan(ordered)] = 0
+        center = ordered.sum(axis=1) / counts
+        # No digits cancel, as the mean is within one standard deviation of the median.
+        spread = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / counts - center**2)
     if method == "robust":
         center = _quantile(ordered, counts, 0.5)
         middle_half = _quantile(ordered, counts, 0.75) - _quantile(ordered, counts, 0.25)
@@ -91,3 +96,12 @@ def fit_scaling(X: np.ndarray, method: str) -> Scaling:
     spread = np.where(spread > 0, spread, 1.0)
     low, high = ((bound * unit - origin - center) / spread for bound in (low, high))
     return Scaling(unit, origin, center, spread, low, high)
+
+
+def standard_ranks(values: np.ndarray) -> np.ndarray:
+    """Mid-ranks with a mean of 0 and a variance of 1; 0 for NaN."""
+    known = ~np.isnan(values)
+    _, which, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks = np.zeros(len(values))
+    ranks[known] = (counts.cumsum() - counts / 2 - len(which) / 2)[which]
+    return ranks / (ranks.std() or 1)

@@ -13,6 +13,7 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from oddkit.errors import InputError
+from oddkit.neighbors.search import thread_count
 from oddkit.tables.cells.shapes import holds
 from oddkit.tables.options import ReadOptions, option_hint
 from oddkit.tables.reading.grid import Grid
@@ -21,11 +22,11 @@ from oddkit.tables.reading.separators import find_separator, split_rows, usual_w
 from oddkit.tables.words import quoted
 
 HEAD = 2**20
-EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])')
+EXCEL_HINT = re.compile(rb'"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n])')
 LINE_END = r"\r\n|\r|\n"
 
 
-def _decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
+def _as_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
     if content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
         raise InputError("it is empty.")
     decoded = UnicodeDammit(
@@ -41,7 +42,9 @@ def _decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
         )
     if not encoding and not used.startswith("utf"):
         notes.append(f"Read as {used}; if letters look wrong, give the encoding.")
-    return text.rstrip("\x1a")  # DOS programs end a file with it.
+    unchanged = used == "utf-8" and not decoded.contains_replacement_characters
+    data = decoded.markup if unchanged else text.encode(errors="replace")
+    return data.rstrip(b"\x1a")  # DOS programs end a file with it.
 
 
 def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dict[int, str]]:
@@ -50,8 +53,6 @@ def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dic
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        if row.number is None:
-            return "error"
         ragged[row.number - 1] = row.text
         return "skip"
 
@@ -71,18 +72,22 @@ def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dic
                 column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
             ),
         )
-        return [column.combine_chunks() for column in table.columns]
+        columns = table.columns
+        del table  # So that each column's chunks are freed as soon as they are joined.
+        for position in range(width):
+            columns[position] = columns[position].combine_chunks()
+        return columns
 
     try:
-        return read(True, 4 * HEAD), ragged
+        return read(thread_count() > 1, max(HEAD, width * 4096)), ragged
     except pa.ArrowInvalid:  # Only a single thread knows which record is the ragged one.
         return read(False, min(len(data) + 1, 2**31 - 1)), ragged
 
 
 def _with_ragged(
     columns: list[pa.Array], ragged: dict[int, str], separator: str, line_count: int
-) -> list[pa.Array]:
-    """Put the records with fewer or more fields back in their places."""
+) -> tuple[list[pa.Array], np.ndarray]:
+    """Put the records with fewer or more fields back in their places, and count the fields."""
     rows = [next(csv.reader([text], delimiter=separator), []) for text in ragged.values()]
     width = max(len(columns), *map(len, rows))
     check_shape(line_count, width)
@@ -94,7 +99,9 @@ def _with_ragged(
     for position, cells in enumerate(columns + [blanks] * (width - len(columns))):
         extra = [row[position] if position < len(row) else "" for row in rows]
         merged.append(pa.concat_arrays([cells, pa.array(extra, pa.large_string())]).take(order))
-    return merged
+    fields = np.full(len(order), len(columns))
+    fields[list(ragged)] = [len(row) for row in rows]
+    return merged, fields
 
 
 def _check_quotes(data: bytes, separator: str) -> None:
@@ -124,13 +131,25 @@ def _lines(columns: list[pa.Array], data: bytes, separator: str) -> np.ndarray:
     return spanned.cumsum() - spanned + 1
 
 
+def _without_padding(data: bytes, head: str, separator: str) -> bytes:
+    """Remove the spaces that Arrow would take for fields, or that would hide an opening quote."""
+    if separator == " ":
+        return re.sub(rb'(?m)("[^"]*")|^ +| +(?=[ \r\n]|\Z)', rb"\1", data)
+    padding = f'(?<={re.escape(separator)}) +(?=")'
+    outside_quotes = re.sub(rf'(?m)(^|{re.escape(separator)})"(?:[^"]|"")*"', r"\1", head[: 2**16])
+    if re.search(padding, outside_quotes.rpartition("\n")[0] or outside_quotes):
+        field = rf'(?m)((?:^|(?<={re.escape(separator)}))"(?:[^"]|"")*")'
+        return re.sub(f"{field}|{padding}".encode(), rb"\1", data)
+    return data
+
+
 def read_delimited(content: bytes, options: ReadOptions, notes: list[str]) -> Grid:
     """Split a text file into cells."""
-    text = _decode(content, options.encoding, notes)
+    data = _as_utf8(content, options.encoding, notes)
     separator = options.separator
-    if hint := EXCEL_HINT.match(text):
-        text, separator = text[hint.end() :], separator or ReadOptions(hint[1]).separator
-    head = text[:HEAD]
+    if hint := EXCEL_HINT.match(data):
+        data, separator = data[hint.end() :], separator or hint[1].decode()
+    head = data[:HEAD].decode(errors="ignore")
     if not head.strip():
         raise InputError("it is empty.")
     if re.match(r'\s*(<[?!a-zA-Z][^,;\t\n]*>|\[?\s*\{\s*"[^"]*"\s*:)', head):
@@ -138,19 +157,15 @@ def read_delimited(content: bytes, options: ReadOptions, notes: list[str]) -> Gr
     separator = separator or find_separator(head)
     rows = split_rows(head, separator)
     width = usual_width(rows)
-    data = text.encode(errors="replace")
-    if re.search(
-        rf'(?m)^[^"\n]*("[^"\n]*")?{re.escape(separator)} +"|"{re.escape(separator)} +"[^"]',
-        head[: 2**16],
-    ):
-        data = re.sub(re.escape(separator).encode() + b' +"', f'{separator}"'.encode(), data)
+    data = _without_padding(data, head, separator)
     line_count = data.count(b"\n") or data.count(b"\r")
     check_shape(line_count, max(width, *(line.count(separator) for line in head.splitlines()[:1])))
     try:
         columns, ragged = _split(data, separator, width)
+        fields = None
         if ragged:
-            columns = _with_ragged(columns, ragged, separator, line_count)
+            columns, fields = _with_ragged(columns, ragged, separator, line_count)
     except (pa.ArrowInvalid, csv.Error) as error:
         _check_quotes(data, separator)
         raise InputError(f"it cannot be split into fields: {quoted(error)}.") from None
-    return Grid(columns, _lines(columns, data, separator), separator)
+    return Grid(columns, _lines(columns, data, separator), separator, fields)

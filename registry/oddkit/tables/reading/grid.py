@@ -15,12 +15,14 @@ class Grid:
         columns: Text without nulls, or Parquet's own types.
         places: Each row's line or sheet row, from 1.
         separator: The field separator of a text file.
+        fields: Each line's own number of fields, if they differ.
         numbers: By column, the cells that a workbook stores as numbers; NaN for the others.
     """
 
     columns: list[pa.Array]
     places: np.ndarray
     separator: str | None = None
+    fields: np.ndarray | None = None
     numbers: dict[int, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -40,6 +42,7 @@ class Grid:
                 for cells in self.columns
             ],
             places=self.places[rows],
+            fields=None if self.fields is None else self.fields[rows],
             numbers={column: values[rows] for column, values in self.numbers.items()},
         )
 

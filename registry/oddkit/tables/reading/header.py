@@ -8,6 +8,7 @@ import numpy as np
 
 from oddkit.errors import InputError
 from oddkit.tables.cells.columns import is_value
+from oddkit.tables.cells.dates import match_date
 from oddkit.tables.cells.numerals import is_currency
 from oddkit.tables.reading.grid import Grid
 from oddkit.tables.words import means_no_value
@@ -15,6 +16,7 @@ from oddkit.tables.words import means_no_value
 HEAD_ROWS = 120
 HEAD_COLUMNS = 100
 ZEROED = str.maketrans("123456789", "000000000")
+DIGIT_RUN = re.compile("00+")
 UNIT = re.compile(r"[(\[].*[)\]]|[%°].?|(?i:[kmc]?[gml]|m?s|min|h|k?wh?|m/s|km/h|years|days|pcs)")
 
 Row = list[str]
@@ -22,7 +24,17 @@ Row = list[str]
 
 @lru_cache(maxsize=4096)
 def _sort_of(shape: str) -> str:
-    return "missing" if means_no_value(shape) else "value" if is_value(shape) else "word"
+    if means_no_value(shape):
+        return "missing"
+    return "value" if is_value(shape) else "word"
+
+
+def _is_unit(word: str) -> bool:
+    return is_currency(word) or UNIT.fullmatch(word) is not None
+
+
+def _style(shape: str) -> tuple[int, bool, bool]:
+    return len(shape.split()), shape[:1].isupper(), "0" in shape
 
 
 def _filled(row: Row) -> int:
@@ -47,8 +59,9 @@ class _Head:
     def __init__(self, grid: Grid) -> None:
         self.places = grid.places[:HEAD_ROWS]
         self.rows = Grid(grid.columns[:HEAD_COLUMNS], grid.places).select(slice(HEAD_ROWS)).rows()
-        self.shapes = [[cell[:100].translate(ZEROED) for cell in row] for row in self.rows]
-        self.sorts = [[_sort_of(shape) for shape in row] for row in self.shapes]
+        shapes = [[cell[:100].translate(ZEROED) for cell in row] for row in self.rows]
+        self.sorts = [[_sort_of(shape) for shape in row] for row in shapes]
+        self.shapes = [[DIGIT_RUN.sub("0", shape) for shape in row] for row in shapes]
         half = len(self.rows) // 2
         self.width = median_high(map(_filled, self.rows[half:]))
         self.usual = [set(column) for column in zip(*self.shapes[half:], strict=True)]
@@ -67,42 +80,51 @@ class _Head:
         wide = 2 * filled > self.width and filled >= min(3, self.width)
         return wide and self.count(row, "value") > self.count(row, "word")
 
-    def labels(self, row: int) -> int:
-        """How many different cells of a row could be column names."""
-        cells = zip(self.rows[row], self.shapes[row], self.sorts[row], self.usual, strict=True)
-        return len(
-            {
-                cell
-                for cell, shape, sort, usual in cells
-                if sort == "word" and shape not in usual and not is_currency(cell)
-                if not UNIT.fullmatch(cell)
-            }
-        )
+    def _new_words(self, row: int) -> dict[int, str]:
+        """By column, the words of a row that are unlike the data below."""
+        return {
+            position: self.rows[row][position]
+            for position, usual in enumerate(self.usual)
+            if self.sorts[row][position] == "word" and usual != {""}
+            if self.shapes[row][position] not in usual
+        }
 
-    def claim(self, row: int) -> tuple[int, int]:
+    def labels(self, row: int) -> float:
+        """How many different cells of a row could be column names; a unit counts half."""
+        return sum(0.5 if _is_unit(word) else 1 for word in set(self._new_words(row).values()))
+
+    def _is_like_a_record(self, row: int) -> bool:
+        if "0" in self.shapes[row][self.typed[0]]:
+            return True
+        others = set(range(len(self.usual))) - set(self.typed)
+        return any(_style(self.shapes[row][p]) in map(_style, self.usual[p]) for p in others)
+
+    def claim(self, row: int) -> tuple[float, int]:
         """Orders rows by how much they look like the header."""
         # Of two equals the lower is the header, unless it may be a record with one stray word.
-        stray = len(self.typed) == 1 and (self.width > 1 or "0" in self.shapes[row][self.typed[0]])
+        stray = len(self.typed) == 1 and self._is_like_a_record(row)
         remark = self.rows[row][0].startswith("#") or self.rows[row][0].endswith(":")
         return self.labels(row), -HEAD_ROWS if remark else -row if stray else row
 
     def names_with_numbers(self, row: int) -> bool:
         """Whether a row that has the look of data is a header, as in "country, 2023, 2024"."""
-        values = [p for p in self.typed if self.sorts[row][p] == "value"]
-        if _is_sequence([self.rows[row][position] for position in values]):
-            return not _is_sequence([self.rows[-1][position] for position in values])
-        unusual = [p for p in values if self.shapes[row][p] not in self.usual[p]]
-        return len(self.rows) > 4 and len(unusual) == len(values) and self.labels(row) > 0
+        values = [position for position in self.typed if self.sorts[row][position] == "value"]
+        own, last = ([self.rows[each][position] for position in values] for each in (row, -1))
+        if any(position in self.typed for position in self._new_words(row)):
+            return True
+        if all(map(match_date, own)):
+            return not any(map(match_date, last)) and all(last)
+        return _is_sequence(own) and not _is_sequence(last)
 
     def is_units(self, row: int) -> bool:
         """Whether a row below the header says something about the columns, and is no record."""
-        cells = zip(self.rows[row], self.shapes[row], self.usual, strict=True)
-        if any(
-            cell and not means_no_value(cell) and shape in usual for cell, shape, usual in cells
-        ):
+        if all(re.fullmatch(r"[-=:+ ]*", cell) for cell in self.rows[row]):
+            return True
+        words = self._new_words(row)
+        if len(words) < self.sorts[row].count("word") or self.count(row, "value"):
             return False
-        ruled = all(re.fullmatch(r"[-=:+ ]*", cell) for cell in self.rows[row])
-        return ruled or (self.count(row, "word") > 0 and self.count(row, "value") == 0)
+        others = [word for position, word in words.items() if position not in self.typed]
+        return self.count(row, "word") > (0 if all(map(_is_unit, others)) else 1)
 
     def start(self) -> int:
         """The first row after a block of "key, value" lines that an empty line sets apart."""
@@ -154,10 +176,12 @@ def split_header(grid: Grid, header_row: int | None, notes: list[str]) -> tuple[
         return [""] * len(grid.columns), grid.select(slice(start, None))
 
     *above, labels = grid.select(slice(max(header - 1, 0), header + 1)).rows()
-    if header and header_row is None:
+    if header_row is None and (header or "value" in head.sorts[0]):
         notes.append(f"Took the column names from {word} {grid.places[header]}.")
-        if _filled(above[0]) > 1 and grid.places[header - 1] == grid.places[header] - 1:
+        if above and _filled(above[0]) > 1 and grid.places[header - 1] == grid.places[header] - 1:
             labels = [own or upper for own, upper in zip(labels, above[0], strict=True)]
+    if grid.fields is not None:
+        labels = labels[: grid.fields[header]]
     start = header + 1
     while start < min(header + 3, len(head.rows) // 2) and head.width > 1 and head.is_units(start):
         notes.append(f"Skipped {word} {grid.places[start]}, which describes the columns.")

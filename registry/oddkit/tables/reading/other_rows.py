@@ -17,6 +17,7 @@ SUM_WORDS = (
     r"|totaal|totalt|summa|suma|somme|razem|итого|всего|合計|合计|总计|小计|합계"
 )
 TOTAL = rf"(?i)^\s*(?:(?:{SUM_WORDS})(?:[ :(].*)?|.* (?:total|ergebnis):?)\s*$"
+ROW_COUNT = re.compile(r"\(?\d+ (rows|records)\)?")
 STATISTIC = re.compile(r"(?i)(average|avg|mean|median|min|max|count|std|mittelwert|moyenne)\W*")
 
 
@@ -26,7 +27,7 @@ def repeated_headers(grid: Grid, labels: list[str]) -> np.ndarray:
         return np.empty(0, np.intp)
     column = next(position for position, label in enumerate(labels) if label)
     rows = np.flatnonzero(pc.equal(grid.columns[column], labels[column]))[:10_000]
-    return rows[[row == labels for row in grid.select(rows).rows()]]
+    return rows[[row[: len(labels)] == labels for row in grid.select(rows).rows()]]
 
 
 def footer(grid: Grid) -> np.ndarray:
@@ -42,7 +43,11 @@ def footer(grid: Grid) -> np.ndarray:
             break
         column, label = filled[0], row[filled[0]]
         once = pc.equal(grid.columns[column], grid.columns[column][end - 1]).true_count == 1
-        if not once or is_value(label) or means_no_value(label):
+        if (
+            not once
+            or means_no_value(label)
+            or (is_value(label) and not ROW_COUNT.fullmatch(label))
+        ):
             break
         among_values = 2 * sum(map(is_value, columns[column])) > len(columns[column])
         gaps = sum(not row[position] for position in always)
@@ -62,14 +67,16 @@ def footer(grid: Grid) -> np.ndarray:
     return np.arange(end, len(grid))
 
 
-def _adds_up(numbers: Sequence[np.ndarray], start: int, row: int) -> int:
-    """In how many columns a row is the sum of those from `start` on, and larger than any."""
+def _adds_up(numbers: Sequence[np.ndarray], start: int, row: int, fewest_terms: int = 1) -> int:
+    """In how many columns a row is the sum of those from `start` on."""
     count = 0
     for values in numbers:
-        above = values[start:row][np.isfinite(values[start:row])].astype(float)
-        if len(above) and np.isfinite(values[row]) and values[row] != 0:
-            with np.errstate(over="ignore"):
-                count += abs(above.sum() / values[row] - 1) < 1e-4
+        above = values[start:row]
+        if np.isfinite(values[row]) and values[row] and np.count_nonzero(above) >= fewest_terms:
+            with np.errstate(over="ignore", invalid="ignore"):
+                count += (
+                    abs(above.sum(where=np.isfinite(above), dtype=float) / values[row] - 1) < 1e-4
+                )
     return count
 
 
@@ -98,6 +105,7 @@ def sums(grid: Grid, numbers: Sequence[np.ndarray], texts: Sequence[int]) -> np.
     last = len(grid) - 1
     if not rows and last >= 3:
         unnamed = gappy[last] and all(blanks[position][last].as_py() for position in texts)
-        if _adds_up(numbers, 0, last) >= (1 if unnamed or last in candidates[labelled] else 2):
+        needed = 1 if unnamed or last in candidates[labelled] else max(2, len(numbers) // 2)
+        if _adds_up(numbers, 0, last, fewest_terms=3) >= needed:
             rows.append(last)
     return np.array(rows, np.intp)

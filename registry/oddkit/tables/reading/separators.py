@@ -35,9 +35,21 @@ def _regularity(rows: list[list[str]]) -> tuple[bool, int]:
     return 2 * len(split) > len(rows), sum(len(row) == width for row in split)
 
 
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether lines are columns of mostly numbers with spaces between, as programs print them."""
+    rows = [line.split() for line in lines[:20]]
+    cells = [cell for row in rows[1:] for cell in row]
+    even = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
+    return even and 2 * sum(parse_numeral(cell) is not None for cell in cells) > len(cells)
+
+
 def find_separator(head: str) -> str:
     """The separator that splits the first lines most evenly."""
-    first, *rest = [line.strip() for line in head.splitlines()[:SAMPLE_ROWS] if line.strip()]
+    first, *rest = [
+        line.strip() for line in head.lstrip().splitlines()[:SAMPLE_ROWS] if line.strip()
+    ]
+    if not any(each in first for each in CANDIDATES) and _is_spaced([first, *rest]):
+        return " "
     numbers = sum(parse_numeral(line) is not None for line in rest)
     if not any(each in first for each in CANDIDATES) and numbers > 0.8 * len(rest):
         return ";" if any("," in line and '"' not in line for line in rest) else ","

@@ -67,20 +67,27 @@ def _content(path: Path) -> bytes:
         raise InputError(f"{getattr(error, 'strerror', None) or error}.") from None
 
 
+def _for_every_field(labels: list[str], grid: Grid) -> list[str]:
+    """Label the fields past the end of the header, or refuse them."""
+    extra = grid.columns[len(labels) :]
+    rows = Grid(extra, grid.places).blank_rows()
+    if len(rows) == len(grid):
+        return labels + [""] * len(extra)
+    first = grid.columns[0]
+    if len(extra) == 1 and len(rows) == 0 and len(first.unique()) == len(first):
+        numbered = first[:3].to_pylist() == ["1", "2", "3"]
+        if numbered or grid.separator in ("\t", " "):  # R gives no name to its row names.
+            return ["", *labels]
+    raise InputError(
+        f"line {np.delete(grid.places, rows)[0]} has more fields than there are column names. Put "
+        f"quotes around any cell with a {quoted(grid.separator)} in it, or give "
+        f"{option_hint('separator', 'CHARACTER')} or {option_hint('header_row', 'LINE')}."
+    )
+
+
 def _without_margins(labels: list[str], grid: Grid) -> tuple[list[str], Grid]:
-    """Leave out the columns with neither a name nor cells, and refuse fields past the header."""
-    blank = {p: is_blank(cells) for p, cells in enumerate(grid.columns) if not labels[p]}
-    kept = [p for p in range(len(labels)) if p not in blank or not blank[p].all()]
-    extra = [p for p in kept if p in blank and not any(labels[p:])]
-    if grid.separator and extra and any(labels):
-        rows = np.flatnonzero(~blank[extra[-1]])
-        if len(rows) < len(grid) or len(extra) > 1:
-            raise InputError(
-                f"line {grid.places[rows[0]]} has more fields than there are column names. Put "
-                f"quotes around any cell with a {quoted(grid.separator)} in it, or give "
-                f"{option_hint('separator', 'CHARACTER')} or {option_hint('header_row', 'LINE')}."
-            )
-        labels = ["", *labels[:-1]] if labels[0] else labels  # R names no column of row names.
+    """Leave out the columns with neither a name nor cells."""
+    kept = [p for p, label in enumerate(labels) if label or not is_blank(grid.columns[p]).all()]
     numbers = {new: grid.numbers[old] for new, old in enumerate(kept) if old in grid.numbers}
     columns = [grid.columns[position] for position in kept]
     return [labels[position] for position in kept], replace(grid, columns=columns, numbers=numbers)
@@ -102,7 +109,7 @@ def _records(grid: Grid, options: ReadOptions, notes: list[str]) -> tuple[list[s
     if len(grid) == 0:
         raise InputError("it has column names but no rows.")
     grid = _skip(grid, other_rows.footer(grid), "totals or remarks below the table", notes)
-    return _without_margins(labels, grid)
+    return _without_margins(_for_every_field(labels, grid), grid)
 
 
 def _parse(
@@ -158,7 +165,7 @@ def _read(path: Path, options: ReadOptions, formats: Mapping[str, Format]) -> Ta
         for name, cells in zip(names, grid.columns, strict=True)
     }
     return Table(
-        frame=pd.DataFrame({name: each.values for name, each in parsed.items()}),
+        frame=pd.DataFrame({name: each.values for name, each in parsed.items()}, copy=False),
         original=pd.DataFrame(original, copy=False),
         places=grid.places,
         place_word=grid.place_word,
