@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy_format
 
-from oddkit.data.labels import listed
+from oddkit.data.labels import some_of
 from oddkit.data.limits import check_size
 from oddkit.errors import InputError, require_extra
 
@@ -16,7 +16,7 @@ from oddkit.errors import InputError, require_extra
 def read_npy(path: Path) -> np.ndarray:
     """The file's array. Mapping it first shows a false header before any memory is taken."""
     mapped = npy_format.open_memmap(path, mode="r")
-    check_size(path, mapped.size, mapped.nbytes)
+    check_size(path, mapped.size, mapped.itemsize)
     return np.array(mapped)
 
 
@@ -31,16 +31,18 @@ def read_mat(path: Path, label: str) -> list[np.ndarray]:
     """The variables `X` and `label` of a MATLAB file, as ODDS publishes them."""
     from scipy import io, sparse
 
-    if io.matlab.matfile_version(str(path))[0] == 2:
-        return _read_hdf5(path, label)
-    variables = {name: (shape, kind) for name, shape, kind in io.whosmat(str(path))}
+    try:
+        if io.matlab.matfile_version(str(path), appendmat=False)[0] == 2:
+            return _read_hdf5(path, label)
+        variables = {name: (shape, kind) for name, shape, kind in io.whosmat(str(path))}
+    except io.matlab.MatReadError as error:
+        raise InputError(f"It is no MATLAB file: {error}.") from error
     keys = _keys(variables, label)
     for key in keys:
         shape, kind = variables[key]
         if kind in ("cell", "struct", "object", "function", "opaque", "char"):
             raise InputError(f"{key} is a MATLAB {kind}, not a matrix of numbers.")
-        width = {"logical": 1, "single": 4, "sparse": 1}.get(kind) or np.dtype(kind).itemsize
-        check_size(path, math.prod(shape), math.prod(shape) * width)
+        check_size(path, math.prod(shape), 8 if kind == "double" else 1)
     loaded = io.loadmat(str(path), variable_names=keys)
     return [loaded[key].toarray() if sparse.issparse(loaded[key]) else loaded[key] for key in keys]
 
@@ -56,7 +58,7 @@ def _read_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) 
                 f"{member.filename} holds pickled Python objects, which could run code and are "
                 "never loaded. Save it as an array of numbers."
             )
-        check_size(path, math.prod(shape), math.prod(shape) * dtype.itemsize)
+        check_size(path, math.prod(shape), dtype.itemsize)
         stream.seek(0)
         return npy_format.read_array(stream, allow_pickle=False)
 
@@ -70,7 +72,7 @@ def _read_hdf5(path: Path, label: str) -> list[np.ndarray]:
             stored = file[key] if isinstance(file.get(key, getlink=True), h5py.HardLink) else None
             if not isinstance(stored, h5py.Dataset) or stored.external or stored.is_virtual:
                 raise InputError(f"{key} is not a dense matrix stored in this file.")
-            check_size(path, stored.size, stored.nbytes)
+            check_size(path, stored.size, stored.dtype.itemsize)
             arrays.append(stored[()].T)  # MATLAB stores columns first.
     return arrays
 
@@ -81,7 +83,7 @@ def _keys(present: Collection[str], label: str) -> list[str]:
         found = wanted if wanted in present else wanted.swapcase()
         if found not in present:
             raise InputError(
-                f"It has no array {wanted!r}, only {listed(list(present))}. "
+                f"It has no array {wanted!r}, only {some_of(list(present))}. "
                 "The rows go in 'X' and the labels in 'y', or in the array that `label:` names."
             )
         keys.append(found)

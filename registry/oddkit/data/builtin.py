@@ -43,13 +43,13 @@ def masking(spread: float, anomalies: int, seed: int) -> Labelled:
 
 
 def mixture(columns: int, noise: int, seed: int) -> Labelled:
-    """Five Gaussian clusters of unlike spread, and 25 rows that stray from theirs.
+    """500 rows in five Gaussian clusters of unlike spread, of which 25 stray from theirs.
 
     Anomalies have 1.5 times their cluster's spread in each of `columns`. The `noise` further
     columns are standard normal for every row, and so say nothing.
     """
     rng = np.random.default_rng(seed)
-    y = np.arange(1000) >= 975
+    y = np.arange(500) >= 475
     cluster = np.arange(len(y)) % 5
     spread = np.linspace(0.8, 1.2, 5)[cluster] * np.where(y, 1.5, 1.0)
     informative = rng.normal(rng.normal(0, 2, (5, columns))[cluster], spread[:, None])

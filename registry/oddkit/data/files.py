@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -13,7 +15,7 @@ import numpy as np
 
 from oddkit.data import arrays
 from oddkit.data.dataset import NUMBER_KINDS, Dataset
-from oddkit.data.labels import Anomaly, anomaly_flags, find_column, find_label
+from oddkit.data.labels import Anomaly, anomaly_flags, column_at, find_label
 from oddkit.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +28,19 @@ SUFFIXES = (*ARRAY_SUFFIXES, ".arff", ".csv", ".tsv", ".txt", ".xlsx", ".parquet
 Column = str | int
 
 # What the format libraries raise on a damaged file.
-DAMAGE = (OSError, ValueError, TypeError, EOFError, IndexError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (
+    OSError,
+    ValueError,
+    TypeError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    SyntaxError,
+    tokenize.TokenError,
+    csv.Error,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def load_file(
@@ -56,7 +70,9 @@ def load_file(
         table = read_table(path, options)  # Its errors name the file already.
     try:
         if table is not None:
-            X, y = _split_frame(table.frame, label, anomaly, drop, table.places)
+            X, y = _split_frame(
+                table.frame.set_axis(table.places), label, anomaly, drop, table.place_word
+            )
             return Dataset(path.stem, X, y, tuple(table.notes))
         if suffix == ".arff":
             return Dataset(path.stem, *_load_arff(path, label, anomaly, drop, options))
@@ -92,12 +108,12 @@ def _load_arrays(
         raise InputError(f"{what} must be one column, but has shape {labels.shape}.")
     if drop and X.ndim == 2:
         X = np.delete(X, _positions(X, drop), axis=1)
-    return X, anomaly_flags(labels.ravel(), what, anomaly)
+    return X, anomaly_flags(labels.ravel(), what, anomaly, range(labels.size), "index")
 
 
 def _positions(X: np.ndarray, columns: Sequence[Column]) -> list[int]:
     names = [str(position) for position in range(X.shape[1])]
-    return [int(find_column(names, column)) for column in columns]
+    return [int(column_at(names, column)) for column in columns]
 
 
 def _load_arff(
@@ -111,7 +127,7 @@ def _load_arff(
 
     frame = read_arff(path, (options and options.encoding) or "utf-8-sig")
     row_numbers = [name for name in frame if name.casefold() == "id"]  # DAMI's files have one.
-    X, y = _split_frame(frame, label, anomaly, [*drop, *row_numbers])
+    X, y = _split_frame(frame, label, anomaly, [*drop, *row_numbers], "line")
     # Declared numbers are used as they are, as in the published benchmarks.
     only_numbers = all(dtype.kind in NUMBER_KINDS for dtype in X.dtypes) and X.notna().all(
         axis=None
@@ -124,15 +140,23 @@ def _split_frame(
     label: Column | None,
     anomaly: Anomaly,
     drop: Sequence[Column],
-    places: Sequence[int] | None = None,
+    place_word: str,
 ) -> tuple[pd.DataFrame, np.ndarray]:
+    """Part the labels from a frame whose index is the rows' places in the file."""
     names = list(frame.columns)
     column = find_label(names, label)
     what = f"The label column {column!r}"
-    y = anomaly_flags(frame[column].to_numpy(dtype=object, na_value=""), what, anomaly, places)
+    y = anomaly_flags(_label_values(frame[column]), what, anomaly, frame.index, place_word)
     if anomaly is None and y.mean() > 0.5:
         raise InputError(
             f"{what} would make {y.mean():.0%} of the rows anomalies, so it may mark the normal "
             "ones. Say which value is the anomaly with `anomaly:`."
         )
-    return frame.drop(columns=[column, *(find_column(names, name) for name in drop)]), y
+    dropped = [column, *(column_at(names, name) for name in drop)]
+    return frame.drop(columns=dropped).reset_index(drop=True), y
+
+
+def _label_values(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in NUMBER_KINDS and not column.hasnans:
+        return column.to_numpy()
+    return column.astype(object).where(column.notna(), "").to_numpy()

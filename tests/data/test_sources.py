@@ -1,0 +1,120 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+
+import oddkit
+from oddkit import InputError
+from oddkit.data import check_source, load_source
+from oddkit.data.adbench_checksums import SHA256
+from oddkit.metrics import roc_auc
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "anomalies"),
+    [
+        ("wdbc", (377, 30), 20),
+        ("wine", (129, 13), 10),
+        ("digits", (1637, 64), 20),
+        ("four-clusters", (478, 2), 3),
+        ("masking", (315, 50), 15),
+        ("mixture", (500, 10), 25),
+    ],
+)
+def test_builtin_sets_are_fixed(name, shape, anomalies):
+    dataset = load_source(f"builtin:{name}")
+    assert (dataset.name, dataset.X.shape, dataset.y.sum()) == (name, shape, anomalies)
+    np.testing.assert_array_equal(dataset.X, load_source(f"builtin:{name}").X)
+    assert not np.array_equal(dataset.X, load_source(f"builtin:{name}", {"seed": 1}).X)
+
+
+def test_thinning_keeps_every_other_class_whole():
+    X, classes = load_wine(return_X_y=True)
+    dataset = load_source("builtin:wine")
+    np.testing.assert_array_equal(dataset.X[dataset.y == 0], X[classes != 0])
+    assert set(map(tuple, dataset.X[dataset.y == 1])) < set(map(tuple, X[classes == 0]))
+
+
+@pytest.mark.parametrize(
+    ("options", "abod_auc"),
+    [
+        ({"spread": 0.05}, 0),
+        ({"spread": 0.3}, 0),
+        ({"spread": 2.0}, 1),
+        ({"anomalies": 1}, 1),
+        ({"spread": 1.0, "anomalies": 3}, 1),
+    ],
+)
+def test_masking_hides_from_abod_but_not_from_knn(options, abod_auc):
+    dataset = load_source("builtin:masking", options)
+    for name, expected in [("abod", abod_auc), ("knn", 1)]:
+        scores = oddkit.create(name).fit(dataset.X).outlier_scores_
+        assert roc_auc(dataset.y, scores) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("entry", "options", "cause"),
+    [
+        ("builtin:wdcb", {}, "Did you mean 'wdbc'"),
+        ("biultin:wdbc", {}, "Did you mean 'builtin'"),
+        ("adbench:pima", {}, "Did you mean 'Pima'"),
+        ("adbench:../wine", {}, "has no"),
+        ("builtin:masking", {"sprad": 1}, "Did you mean 'spread'"),
+        ("builtin:masking", {"anomalies": 0}, "minimum"),
+    ],
+)
+def test_mistakes_are_found_without_loading(entry, options, cause):
+    with pytest.raises(InputError, match=cause):
+        check_source(entry, options)
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A server on loopback that holds a made-up `wine`, and an empty cache."""
+    requests = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+    file = tmp_path / "45_wine.npz"
+    np.savez(file, X=np.eye(4), y=[0, 0, 0, 1])
+    monkeypatch.setitem(SHA256, "wine", hashlib.sha256(file.read_bytes()).hexdigest()[:16])
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("ODDKIT_ADBENCH_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("ODDKIT_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield SimpleNamespace(file=file, requests=requests, cache=tmp_path / "cache" / "adbench")
+        server.shutdown()
+
+
+def test_adbench_downloads_once_and_again_if_the_copy_is_damaged(mirror):
+    for _ in range(2):
+        assert load_source("adbench:wine").name == "wine"
+    assert mirror.requests == ["/45_wine.npz"]
+    (mirror.cache / "45_wine.npz").write_bytes(b"damaged")
+    np.testing.assert_array_equal(load_source("adbench:wine").X, np.eye(4))
+    assert len(mirror.requests) == 2
+
+
+def test_adbench_keeps_no_file_with_a_wrong_checksum(mirror):
+    np.savez(mirror.file, X=np.eye(4), y=[1, 0, 0, 0])
+    with pytest.raises(InputError, match="checksum"):
+        load_source("adbench:wine")
+    assert not list(mirror.cache.iterdir())
+
+
+def test_a_failed_download_says_where_to_put_the_file(mirror):
+    with pytest.raises(InputError, match=r"404.*copy it to .*6_cardio\.npz"):
+        load_source("adbench:cardio")
+
+
+def test_checksums_are_those_of_the_real_files(shared_data):
+    for file in shared_data.glob("*.npz"):
+        assert hashlib.sha256(file.read_bytes()).hexdigest() == SHA256[file.stem]
