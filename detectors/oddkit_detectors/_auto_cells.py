@@ -26,15 +26,17 @@ class _Regression:
         """`features` is columns × features of a column × rows."""
         self.feature_means = features.mean(axis=2, keepdims=True)
         self.target_means = targets.mean(axis=1, keepdims=True)
-        groups = _group_count(targets)
-        pairs = zip(
-            np.array_split(features - self.feature_means, groups),
-            np.array_split(targets - self.target_means, groups),
-            strict=True,
-        )
+        groups, blocks, squares = _group_count(targets), [], []
         # On matrices this small, BLAS's threads cost more than they give.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            blocks = [_weights(*pair, ridge) for pair in pairs]
+            for known, wanted in zip(
+                np.array_split(features - self.feature_means, groups),
+                np.array_split(targets - self.target_means, groups),
+                strict=True,
+            ):
+                blocks.append(_weights(known, wanted, ridge))
+                squares.append(np.square(wanted - blocks[-1] @ np.concatenate(known)).mean(axis=1))
+        self.mean_square_miss = np.concatenate(squares)[:, None]
         # Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly.
         self.weights = sparse.block_diag(blocks, format="csr")
 
@@ -67,12 +69,11 @@ class LinearCells:
     def __init__(self, values: np.ndarray) -> None:
         ridge = 0.1 * values.var(axis=1).mean() or 1
         self.regression = _Regression(values[:, None], values, ridge)
-        misses = self.regression.misses(values[:, None], values)
-        self.usual = np.sqrt(np.square(misses).mean(axis=1, keepdims=True) + ridge)
+        self.usual = np.sqrt(self.regression.mean_square_miss + ridge)
 
-    def worst(self, values: np.ndarray) -> np.ndarray:
-        """Return each row's largest miss."""
-        return (self.regression.misses(values[:, None], values) / self.usual).max(axis=0)
+    def misses(self, values: np.ndarray) -> np.ndarray:
+        """Return each cell's miss."""
+        return self.regression.misses(values[:, None], values) / self.usual
 
 
 class CurvedCells:
@@ -91,14 +92,12 @@ class CurvedCells:
         self.edges = _EDGES if rows >= _ROWS_PER_WEIGHT * weights else _EDGES[[0, -1]]
         features, tamed = self._features(scores), scores.clip(_EDGES[0], _EDGES[-1])
         self.regression = _Regression(features, tamed, 0.01 + 1 / rows)
-        misses = self.regression.misses(features, tamed)
-        spread = np.maximum(tamed.std(axis=1), 1 / rows)
-        unexplained = np.sqrt(np.square(misses).mean(axis=1)) / spread
-        self.usual = unexplained.clip(_BEST_FIT, 1)[:, None]
+        spread = np.maximum(tamed.std(axis=1, keepdims=True), 1 / rows)
+        self.usual = (np.sqrt(self.regression.mean_square_miss) / spread).clip(_BEST_FIT, 1)
 
-    def worst(self, scores: np.ndarray) -> np.ndarray:
-        """Return each row's largest miss."""
-        return (self.regression.misses(self._features(scores), scores) / self.usual).max(axis=0)
+    def misses(self, scores: np.ndarray) -> np.ndarray:
+        """Return each cell's miss."""
+        return self.regression.misses(self._features(scores), scores) / self.usual
 
     def _features(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, None].clip(self.edges[:-1, None], self.edges[1:, None])

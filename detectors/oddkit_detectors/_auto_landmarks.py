@@ -1,10 +1,8 @@
 """Wide neighbourhoods at a fixed cost a row, from a few landmarks. Tables are columns × rows."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from oddkit.neighbors import pairwise_distances, slices
+from oddkit.neighbors import Index
 
 _LANDMARKS = 256
 _ORDINARY_SHARE = 0.9
@@ -33,23 +31,20 @@ class Landmarks:
     """An even sample of the given rows of a table."""
 
     def __init__(self, table: np.ndarray, rows: np.ndarray, metric: str) -> None:
-        self.points = np.ascontiguousarray(table.T[evenly(rows, _LANDMARKS)])
-        self.metric = metric
+        chosen = evenly(rows, _LANDMARKS)
+        self.index, self.count = Index(table.T[chosen], metric), len(chosen)
 
     def remoteness(self, table: np.ndarray) -> np.ndarray:
         """Return each row's mean distance to the nearest tenth of the landmarks."""
-        return np.concatenate([near.mean(axis=1) for near in self._nearest(table, 1 / 10)])
+        return self._nearest(table, max(1, self.count // 10)).mean(axis=1)
 
     def reach(self, table: np.ndarray) -> np.ndarray:
         """Return the radius around each row that holds a quarter of the landmarks."""
-        return np.concatenate([near[:, -1] for near in self._nearest(table, 1 / 4)])
+        return self._nearest(table, max(1, self.count // 4))[:, -1]
 
-    def _nearest(self, table: np.ndarray, share: float) -> Iterator[np.ndarray]:
-        """Yield, piece by piece, sorted distances to the nearest landmarks but the row itself."""
-        count = max(1, int(share * len(self.points)))
-        for piece in slices(table.shape[1], len(self.points)):
-            # With so few landmarks and so many wanted, a vectorised sort beats a search.
-            distances = pairwise_distances(table.T[piece], self.points, self.metric)
-            distances.sort(axis=1)
-            is_landmark = distances[:, :1] == 0
-            yield np.where(is_landmark, distances[:, 1 : count + 1], distances[:, :count])
+    def _nearest(self, table: np.ndarray, k: int) -> np.ndarray:
+        """The distances to the k nearest landmarks, among which a row does not count itself."""
+        distances, _ = self.index.nearest(k + 1, table.T)
+        is_landmark = distances[:, 0] == 0
+        distances[is_landmark, :-1] = distances[is_landmark, 1:]
+        return distances[:, :-1]

@@ -6,6 +6,8 @@ Tables are held as columns × rows here: NumPy is several times faster along the
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from oddkit.neighbors import in_parallel, slices
+
 # Deviations count towards a column's spread up to this many times its usual one.
 _CAP = 20
 # Far enough out to rank any real value, and near enough that sums of squares stay finite.
@@ -18,19 +20,23 @@ class Scales:
 
     def __init__(self, X: np.ndarray) -> None:
         varies = (X[0] != X).any(axis=0)
-        self.constant, self.constants = ~varies, X[0, ~varies]
+        self.constant, self.first_row = ~varies, X[0].copy()
         self.kept = np.flatnonzero(varies) if varies.any() else np.array([0])
         # Halves, so that the difference of any two finite values is finite.
         self.half_median, self.half_spread, self.range = np.ones((3, len(self.kept), 1))
         # The normal score is the offset plus, for each piece, slope × clip(value, low, high).
         self.offset = np.zeros_like(self.range)
         self.low, self.high, self.slope = np.zeros((3, len(_KNOT_LEVELS), len(self.kept), 1))
-        for place, column in enumerate(self.kept):
-            self._learn(place, np.sort(X[:, column] / 2))
+
+        def learn(piece: slice) -> None:
+            for place in range(piece.start, piece.stop):
+                self._learn(place, np.sort(X[:, self.kept[place]] / 2))
+
+        in_parallel(learn, slices(len(self.kept), len(X)))
 
     def broken_constants(self, X: np.ndarray) -> np.ndarray:
-        """Count each row's cells that differ from a column that never varied."""
-        return np.count_nonzero(X[:, self.constant] != self.constants, axis=1)
+        """Mark the cells that differ from a column that never varied."""
+        return self.constant & (self.first_row != X)
 
     def standard(self, X: np.ndarray) -> np.ndarray:
         """Return X (rows × columns) as varying columns × rows, in spreads from each median."""

@@ -55,6 +55,7 @@ class AutoDetector(Detector):
         "deterministic",
         "column-scale-invariant",
         "clustered-anomalies",
+        "explains-by-column",
     )
     complexity = "O(n d log n) time; O(n d) memory"
     references = (
@@ -93,7 +94,23 @@ class AutoDetector(Detector):
 
     def score_rows(self, X: np.ndarray) -> np.ndarray:
         scores = self._combined(np.hstack(in_parallel(self._measures, _pieces(X))))
-        return scores + self.beyond_all_ * self.scales_.broken_constants(X)
+        return scores + self.beyond_all_ * self.scales_.broken_constants(X).sum(axis=1)
+
+    def explain_columns(self, X: np.ndarray) -> np.ndarray:
+        """Return about how much each cell adds to its row's score, as rows × columns."""
+        return np.vstack(in_parallel(self._cell_terms, _pieces(self.checked_rows(X))))
+
+    def _cell_terms(self, X: np.ndarray) -> np.ndarray:
+        standard = self.scales_.standard(X)
+        compressed = self.scales_.compressed(standard)
+        linear = self.linear_cells_.misses(compressed)
+        curved = self.curved_cells_.misses(self.scales_.normal_scores(standard))
+        # Only the worst miss is in the score. Squares keep the runners-up, but well behind it.
+        linear *= linear / np.maximum(linear.max(axis=0), np.finfo(float).tiny)
+        terms = np.abs(compressed) / self.spreads_[0] + linear / self.spreads_[2]
+        cells = self.beyond_all_ * self.scales_.broken_constants(X)
+        cells[:, self.scales_.kept] += (terms + self._alarm(curved)).T
+        return cells
 
     def _positions(self, X: np.ndarray) -> np.ndarray:
         """Places along a fixed direction. A sample spaced along it ignores the rows' order."""
@@ -109,14 +126,16 @@ class AutoDetector(Detector):
             [
                 self.compressed_landmarks_.remoteness(compressed),
                 self.range_landmarks_.remoteness(self.scales_.by_range(standard)),
-                self.linear_cells_.worst(compressed),
-                self.curved_cells_.worst(self.scales_.normal_scores(standard)),
+                self.linear_cells_.misses(compressed).max(axis=0),
+                self.curved_cells_.misses(self.scales_.normal_scores(standard)).max(axis=0),
             ]
         )
 
     def _combined(self, measures: np.ndarray) -> np.ndarray:
-        alarm = _ALARM_WEIGHT * np.maximum(0, measures[-1] - self.alarm_level_)
-        return sum(map(np.divide, measures[:-1], self.spreads_), alarm)
+        return sum(map(np.divide, measures[:-1], self.spreads_), self._alarm(measures[-1]))
+
+    def _alarm(self, misses: np.ndarray) -> np.ndarray:
+        return _ALARM_WEIGHT * np.maximum(0, misses - self.alarm_level_)
 
 
 def _pieces(X: np.ndarray) -> list[np.ndarray]:
