@@ -7,7 +7,7 @@ datasets:
     grid: {columns: [2, 10, 50, 200], seed: [0, 1, 2]}
   # Ten columns do, and the added ones are noise: the case that is meant to defeat distances.
   - source: builtin:mixture
-    grid: {noise: [40, 190, 490], seed: [0, 1, 2]}
+    grid: {noise: [10, 40, 190], seed: [0, 1, 2]}
 detectors:
   - {name: abod, params: {n_neighbors: 20}}
   - {name: abod, params: {method: exact, variance: weighted}}  # As published.

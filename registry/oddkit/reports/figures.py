@@ -78,10 +78,11 @@ def curves(comparison: Comparison) -> tuple[Figure, Figure] | None:
     legend = {comparison.entries[column].label: style for column, style in styles.items()}
     roc, roc_axes = panels(titles, "false positive rate", "true positive rate", legend)
     pr, pr_axes = panels(titles, "recall", "precision", legend)
+    ticks = ["0", "0.5", "1"] if len(titles) <= 9 else ["0", "1"]  # Ticks are slow to draw.
     for panel in roc_axes + pr_axes:
         panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        panel.set_xticks([0, 1], ["0", "1"])
-        panel.set_yticks([0, 1], ["0", "1"])
+        panel.set_xticks(list(map(float, ticks)), ticks)
+        panel.set_yticks(list(map(float, ticks)), ticks)
     for panel in roc_axes:
         panel.plot([0, 1], [0, 1], color="#dfe3e9", linewidth=0.8)
     for cell, (false_alarms, recall, precision) in drawn:

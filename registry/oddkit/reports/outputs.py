@@ -5,12 +5,15 @@ from pathlib import Path
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from oddkit import pages
 from oddkit.files import atomic_write
 from oddkit.reports.escaping import latex, markdown
 from oddkit.reports.score_table import ScoreTable
 
+# Like Times, as most papers are set, and three times as quick to embed as the default font.
+PAPER_FONT = "STIXGeneral"
 RECORD = ".report-files"
 WIDE_FIGURES = 8  # A LaTeX table with more figures a row is scaled to the line.
 
@@ -43,9 +46,13 @@ class Outputs:
 
     def figure(self, name: str, figure: Figure, description: str) -> Markup:
         """Write a figure as PDF; returns it as SVG, for the page."""
+        for_the_page = pages.svg(figure, description)
+        for text in figure.findobj(Text):
+            text.set_fontfamily(PAPER_FONT)
+            text.set_fontsize(float(text.get_fontsize()) + 1)  # Its letters are small.
         with atomic_write(self._claim(self._unused("figures", name, ".pdf") + ".pdf")) as partial:
             figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-        return pages.svg(figure, description)
+        return for_the_page
 
     def remove_stale(self) -> None:
         """Delete what the last report wrote and this one did not. Other files are the user's."""
