@@ -7,9 +7,10 @@ static double limit_node(odd_balls *balls, int32_t number) {
     const Node *node = &index->tree->nodes[number];
     Gauge gauge = float_gauge(index->metric, index->table.columns, node->frame->scale, 0);
     double largest = 0;
-    for (int i = 0; i < FANOUT; i++) {
+    memset(balls->child_limits + (int64_t)number * FANOUT, 0, FANOUT * sizeof(float));
+    for (int i = 0; i < node->children; i++) {
         const Child *child = &node->child[i];
-        double radius = child->node > 0 ? limit_node(balls, child->node) : 0;
+        double radius = child->node >= 0 ? limit_node(balls, child->node) : 0;
         for (int64_t at = child->begin; child->node < 0 && at < child->begin + child->size; at++) {
             double own = balls->radii[index->tree->order[at]];
             balls->row_limits[at] = float_above(gauge_stretch(&gauge, own));
@@ -46,7 +47,7 @@ int odd_balls_build(odd_options options, const odd_index *index, const double *r
         return job.status;
     }
     memset(balls->row_limits + n, 0, BATCH * sizeof(float));
-    if (index->tree) limit_node(balls, 0);
+    if (index->tree) limit_node(balls, nodes - 1);
     else limit_scan(balls);
     return ODD_OK;
 }

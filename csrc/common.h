@@ -32,7 +32,7 @@ INLINE const double *row_of(const odd_table *table, int64_t row) {
 }
 
 INLINE bool same_row(const double *a, const double *b, int64_t columns) {
-    for (int64_t j = 0; j < columns; j++)
+    for (int64_t j = 0; a != b && j < columns; j++)
         if (a[j] != b[j]) return false;
     return true;
 }

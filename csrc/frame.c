@@ -1,6 +1,6 @@
 #include "gauge.h"
 
-enum { SAMPLES = 27 };
+enum { SAMPLES = 27, TYPICAL_EXPONENT = 4, LARGEST_SHIFT = 1000 };
 
 INLINE double median_of_three(double a, double b, double c) {
     double low = MIN(a, b), high = MAX(a, b), capped = MIN(high, c);
@@ -8,23 +8,42 @@ INLINE double median_of_three(double a, double b, double c) {
 }
 
 /* A median of medians ignores outliers, and turns a column's usual value into exactly zero. */
-void frame_centre(Frame *frame, const odd_table *table, const int32_t *rows, int64_t count) {
+static double robust_centre(const double **sample, int64_t column) {
+    double value[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++) value[i] = sample[i][column];
+    for (int left = SAMPLES / 3; left; left /= 3)
+        for (int i = 0; i < left; i++)
+            value[i] = median_of_three(value[i], value[i + left], value[i + 2 * left]);
+    return value[0];
+}
+
+/* The median of the rows' largest offsets from the origin, leaving out zeros. */
+static double typical_size(const double **sample, const double *origin, int64_t columns) {
+    double sorted[SAMPLES];
+    int count = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        double size = 0;
+        for (int64_t j = 0; j < columns; j++) size = MAX(size, fabs(sample[i][j] - origin[j]));
+        if (size == 0) continue;
+        int place = count++;
+        for (; place && sorted[place - 1] > size; place--) sorted[place] = sorted[place - 1];
+        sorted[place] = MIN(size, DBL_MAX);
+    }
+    return count ? sorted[count / 2] : 1;
+}
+
+const Frame *frame_fit(Job *job, Arena *arena, const odd_table *table, const int32_t *rows,
+                       int64_t count) {
+    Frame *frame = TAKE(arena, job, Frame, 1);
+    double *origin = TAKE(arena, job, double, table->columns);
+    if (!frame || !origin) return NULL;
     const double *sample[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
         int64_t position = sample_position(i, SAMPLES, count);
         sample[i] = row_of(table, rows ? rows[position] : position);
     }
-    for (int64_t j = 0; j < table->columns; j++) {
-        double value[SAMPLES];
-        for (int i = 0; i < SAMPLES; i++) value[i] = sample[i][j];
-        for (int left = SAMPLES / 3; left; left /= 3)
-            for (int i = 0; i < left; i++)
-                value[i] = median_of_three(value[i], value[i + left], value[i + 2 * left]);
-        frame->half_origin[j] = value[0] * 0.5;
-    }
-}
-
-double frame_scale(double size, int exponent) {
-    int shift = exponent - ilogb(fmin(fmax(size, DBL_MIN), DBL_MAX));
-    return ldexp(1, MAX(-1000, MIN(shift, 1000)));
+    for (int64_t j = 0; j < table->columns; j++) origin[j] = robust_centre(sample, j);
+    int shift = TYPICAL_EXPONENT - ilogb(typical_size(sample, origin, table->columns));
+    *frame = (Frame){origin, ldexp(1, MAX(-LARGEST_SHIFT, MIN(shift, LARGEST_SHIFT)))};
+    return frame;
 }

@@ -5,14 +5,14 @@
  *
  * where p is 2 for Euclidean and cosine distances and 1 for the others. */
 #pragma once
-#include "common.h"
+#include "job.h"
 
 /* Scaled coordinates are clamped to this, so that no key overflows. */
 #define FARTHEST 0x1p44
 
 /* Keys are computed on (x - origin) * scale, where the scale is a power of two. */
 typedef struct {
-    double *half_origin; /* halved, so that no difference overflows */
+    const double *origin;
     double scale;
 } Frame;
 
@@ -23,14 +23,15 @@ typedef struct {
     double relative, slack, blur;
 } Gauge;
 
-/* The origin is a robust centre of `count` rows: those listed, or the first if `rows` is NULL. */
-void frame_centre(Frame *frame, const odd_table *table, const int32_t *rows, int64_t count);
+/* A frame that suits most of `count` rows: those listed, or the first ones if `rows` is NULL. */
+const Frame *frame_fit(Job *job, Arena *arena, const odd_table *table, const int32_t *rows,
+                       int64_t count);
 
-/* The scale that brings `size` close to 2^exponent. */
-double frame_scale(double size, int exponent);
+/* For scalars or vectors. Halving first keeps the difference from overflowing. */
+#define UNCLAMPED(value, origin, scale) (((value) * 0.5 - (origin) * 0.5) * (2 * (scale)))
 
 INLINE double frame_coordinate(const Frame *frame, int64_t column, double value) {
-    double scaled = (value * 0.5 - frame->half_origin[column]) * (2 * frame->scale);
+    double scaled = UNCLAMPED(value, frame->origin[column], frame->scale);
     scaled = MIN(scaled, FARTHEST);
     return MAX(scaled, -FARTHEST);
 }

@@ -2,12 +2,11 @@
 #include "index.h"
 
 enum {
-    PROBES = 24,
+    PROBES = 32,
     PROBE_K = 21,
     ALWAYS_TREE_COLUMNS = 4, /* no data can defeat a tree in so few columns */
-    /* On a table so short and wide, even building a tree to try it would cost too much. */
-    SHORT_ROWS = 12000,
-    WIDE_COLUMNS = 16,
+    WIDE_COLUMNS = 16,       /* from here on a tree costs much more to try than a scan */
+    SHORT_ROWS = 10000,      /* up to here a wide table's tree could not gain much */
 };
 
 /* Rough cycle counts for one query. They choose the engine, and never change an answer. */
@@ -17,26 +16,32 @@ static double exact_cycles(const odd_index *index, double count) {
 }
 
 static double tree_key_cycles(const odd_index *index, double count) {
-    return count * (0.6 + index->table.columns / 14.0);
+    return count * (0.5 + index->table.columns / 6.0);
 }
 
 static double scan_key_cycles(const odd_index *index) {
-    double columns_a_cycle = has_squared_keys(index->metric) ? 80 : 30;
-    return index->table.rows * (0.1 + index->table.columns / columns_a_cycle);
+    double d = index->table.columns, pair;
+    if (!has_squared_keys(index->metric)) pair = d / 14;
+    else pair = (index->scan ? index->scan->active_words : d / 2) / 20;
+    /* A wide table's own rows share their keys, which saves up to a half. */
+    return index->table.rows * (0.4 + pair) * (d >= 32 ? 0.7 : 1);
 }
 
-static double probe(Job *job, const odd_index *index, int engine) {
-    int32_t rows[PROBES];
-    for (int i = 0; i < PROBES; i++) rows[i] = sample_position(i, PROBES, index->table.rows);
-    Search search = {.index = index,
-                     .queries = index->table,
-                     .order = rows,
-                     .count = PROBES,
-                     .k = MIN(PROBE_K, index->table.rows)};
-    if (job_ok(job)) (engine == ODD_TREE ? search_tree : search_scan)(job, &search);
-    double keys = engine == ODD_TREE ? tree_key_cycles(index, (double)search.keys / PROBES)
-                                     : scan_key_cycles(index);
-    return keys + exact_cycles(index, (double)search.exact / PROBES);
+typedef struct {
+    double cycles;
+    int remote; /* probes whose neighbours are about as far as any row, so that no box is spared */
+} Trial;
+
+static int count_remote(const odd_index *index, const double *distances, int64_t k) {
+    const Scan *scan = index->scan;
+    Gauge gauge = scan_gauge(scan, index->metric, index->table.columns, 0);
+    int remote = 0;
+    for (int i = 0; i < PROBES; i++) {
+        double radius = gauge_stretch(&gauge, distances[i * k + k - 1]);
+        remote +=
+            radius > 0.6 * scan->panels.lengths[sample_position(i, PROBES, index->table.rows)];
+    }
+    return remote;
 }
 
 static void build(Job *job, odd_index *index, int engine) {
@@ -44,23 +49,55 @@ static void build(Job *job, odd_index *index, int engine) {
     else scan_build(job, index, &index->scan_memory, kernels_for(job->options.isa)->pack);
 }
 
-static void build_fastest(Job *job, odd_index *index) {
-    const odd_table *table = &index->table;
-    bool scan_first = table->rows <= SHORT_ROWS && table->columns >= WIDE_COLUMNS;
-    int first = scan_first ? ODD_SCAN : ODD_TREE, second = scan_first ? ODD_TREE : ODD_SCAN;
-    build(job, index, first);
-    if (table->columns <= ALWAYS_TREE_COLUMNS || table->rows <= BATCH || !job_ok(job)) return;
+static Trial try_engine(Job *job, odd_index *index, int engine, odd_table probes) {
+    double distances[PROBES * PROBE_K];
+    int64_t indices[PROBES * PROBE_K];
+    Search search = {.index = index,
+                     .queries = probes,
+                     .count = PROBES,
+                     .k = PROBE_K,
+                     .distances = distances,
+                     .indices = indices,
+                     .is_probe = true};
+    build(job, index, engine);
+    if (job_ok(job)) (engine == ODD_TREE ? search_tree : search_scan)(job, &search);
+    if (!job_ok(job)) return (Trial){0};
+    double exact = exact_cycles(index, (double)search.exact / PROBES);
+    if (engine == ODD_TREE)
+        return (Trial){exact + tree_key_cycles(index, (double)search.keys / PROBES), 0};
+    return (Trial){exact + scan_key_cycles(index), count_remote(index, distances, PROBE_K)};
+}
 
-    double cycles = probe(job, index, first);
-    double usual_scan = scan_key_cycles(index) + exact_cycles(index, 2 * PROBE_K);
-    if (cycles <= usual_scan * (scan_first ? 3 : 1)) return;
-
-    build(job, index, second);
+static void build_faster(Job *job, odd_index *index, odd_table probes) {
+    bool wide = index->table.columns >= WIDE_COLUMNS;
+    int first = wide ? ODD_SCAN : ODD_TREE, second = wide ? ODD_TREE : ODD_SCAN;
+    Trial trial = try_engine(job, index, first, probes);
     if (!job_ok(job)) return;
-    int loser = probe(job, index, second) < cycles ? first : second;
+    double usual_scan = scan_key_cycles(index) + exact_cycles(index, 2 * PROBE_K);
+    bool tree_is_futile = index->table.rows <= SHORT_ROWS || trial.remote > PROBES * 3 / 4;
+    if (wide ? tree_is_futile && trial.cycles <= 3 * usual_scan : trial.cycles <= usual_scan)
+        return;
+
+    int loser = try_engine(job, index, second, probes).cycles < trial.cycles ? first : second;
     arena_free(loser == ODD_TREE ? &index->tree_memory : &index->scan_memory);
     if (loser == ODD_TREE) index->tree = NULL;
     else index->scan = NULL;
+}
+
+static void build_fastest(Job *job, odd_index *index) {
+    const odd_table *table = &index->table;
+    if (table->columns <= ALWAYS_TREE_COLUMNS || table->rows <= BATCH) {
+        build(job, index, ODD_TREE);
+        return;
+    }
+    Arena scratch = {0};
+    double *probes = TAKE(&scratch, job, double, PROBES * table->columns);
+    if (!probes) return;
+    for (int i = 0; i < PROBES; i++)
+        memcpy(probes + i * table->columns, row_of(table, sample_position(i, PROBES, table->rows)),
+               table->columns * sizeof *probes);
+    build_faster(job, index, (odd_table){probes, PROBES, table->columns});
+    arena_free(&scratch);
 }
 
 int odd_index_build(odd_options options, odd_table table, int metric, int engine, odd_index **out) {

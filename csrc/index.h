@@ -36,7 +36,8 @@ typedef struct {
     const odd_balls *balls;
     odd_edges *edges;
 
-    const float *offsets;        /* a scan's, for this search */
+    const float *offsets; /* a scan's, for this search */
+    bool is_probe;
     _Atomic int64_t keys, exact; /* work done: float32 keys and float64 distances */
 } Search;
 

@@ -1,6 +1,6 @@
 #include "index.h"
 
-enum { SAMPLES = 15, TYPICAL_EXPONENT = 4, SPARSE_BELOW_ONE_IN = 6 };
+enum { SAMPLES = 15, SPARSE_BELOW_ONE_IN = 6 };
 
 Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns) {
     int64_t width = has_squared_keys(metric) ? pieces(columns, 2) : columns;
@@ -17,23 +17,6 @@ Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t col
     };
 }
 
-/* The median of a few rows' largest offsets from the origin, leaving out zeros. */
-static double typical_size(const odd_table *table, const Frame *frame) {
-    double sorted[SAMPLES];
-    int count = 0;
-    for (int i = 0; i < SAMPLES; i++) {
-        const double *row = row_of(table, sample_position(i, SAMPLES, table->rows));
-        double size = 0;
-        for (int64_t j = 0; j < table->columns; j++)
-            size = MAX(size, fabs(row[j] * 0.5 - frame->half_origin[j]));
-        if (size == 0) continue;
-        int place = count++;
-        for (; place && sorted[place - 1] > size; place--) sorted[place] = sorted[place - 1];
-        sorted[place] = size;
-    }
-    return count ? sorted[count / 2] : 1;
-}
-
 static bool is_sparse(const odd_table *table, const Panels *panels) {
     int64_t occupied = 0, words = occupied_words(table->columns);
     for (int i = 0; i < SAMPLES; i++) {
@@ -41,6 +24,14 @@ static bool is_sparse(const odd_table *table, const Panels *panels) {
         for (int64_t w = 0; w < words; w++) occupied += __builtin_popcountll(bits[w]);
     }
     return (occupied + 2 * SAMPLES) * SPARSE_BELOW_ONE_IN < SAMPLES * pieces(table->columns, 8);
+}
+
+static double mean_active_words(const odd_table *table, const Panels *panels) {
+    double sum = 0;
+    for (int i = 0; i < SAMPLES; i++)
+        sum +=
+            panels->active[sample_position(i, SAMPLES, table->rows) / QUAD * (panels->width + 1)];
+    return sum / SAMPLES;
 }
 
 /* A copy that a hash collision hides only costs time. */
@@ -71,17 +62,15 @@ Scan *scan_build(Job *job, odd_index *index, Arena *arena, Work *pack) {
     Scan *scan = index->scan = TAKE(arena, job, Scan, 1);
     if (!scan) return NULL;
     *scan = (Scan){
-        .frame.half_origin = TAKE(arena, job, double, table->columns),
+        .frame = frame_fit(job, arena, table, NULL, table->rows),
         .panels = panels_take(arena, job, index->metric, table->rows, table->columns),
         .earlier_copy = TAKE(arena, job, int32_t, table->rows),
         .copies_before = TAKE(arena, job, int32_t, table->rows),
     };
-    if (!job_ok(job)) return NULL;
-    frame_centre(&scan->frame, table, NULL, table->rows);
-    scan->frame.scale = frame_scale(typical_size(table, &scan->frame), TYPICAL_EXPONENT);
     job_run(job, table->rows, BATCH, 100 + 3.0 * table->columns, pack, index);
     if (!job_ok(job)) return NULL;
     scan->sparse = is_sparse(table, &scan->panels);
+    scan->active_words = mean_active_words(table, &scan->panels);
     link_copies(job, table, scan);
     return scan;
 }

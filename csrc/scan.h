@@ -19,12 +19,13 @@ typedef struct {
 } Panels;
 
 typedef struct {
-    Frame frame;
+    const Frame *frame;
     Panels panels;
     bool sparse;           /* few `occupied` bits are set, so exact distances should use them */
     int32_t *earlier_copy; /* the last equal row before each row, or -1 */
     int32_t *copies_before;
     int32_t most_copies;
+    double active_words; /* in a typical quad */
 } Scan;
 
 Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns);
@@ -39,6 +40,6 @@ const float *offsets_without_spare_copies(Job *job, const odd_index *index, int6
 INLINE int64_t occupied_words(int64_t columns) { return pieces(columns, 8 * 64); }
 
 INLINE Gauge scan_gauge(const Scan *scan, int metric, int64_t columns, double length) {
-    return has_squared_keys(metric) ? integer_gauge(metric, columns, scan->frame.scale, length)
-                                    : float_gauge(metric, columns, scan->frame.scale, length);
+    return has_squared_keys(metric) ? integer_gauge(metric, columns, scan->frame->scale, length)
+                                    : float_gauge(metric, columns, scan->frame->scale, length);
 }

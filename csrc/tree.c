@@ -1,12 +1,5 @@
 #include "tree.h"
 
-/* A frame starts with its rows within 2^FRAME_EXPONENT, and gives way to a new one at a node that
- * is tiny in it or far from its origin, where float32 could no longer tell rows apart. */
-enum { FRAME_EXPONENT = 20, FARTHEST_IN_EXTENTS = 1024 };
-#define SMALLEST_EXTENT 0x1p-20
-
-enum { USUAL_FANOUT = 10 };
-
 typedef struct {
     Job *job;
     Arena *arena;
@@ -16,38 +9,59 @@ typedef struct {
     int64_t values_used;
 } Builder;
 
-/* Opens the largest part until the parts are small enough to give well-filled nodes below. */
-static int open_range(const Partition *partition, Range range, Range *part) {
-    int64_t small = BATCH;
-    while (small * USUAL_FANOUT < range_size(range)) small *= USUAL_FANOUT;
-    part[0] = range;
-    int count = 1;
-    for (; count < FANOUT; count++) {
-        int largest = 0;
-        for (int i = 1; i < count; i++)
-            if (range_size(part[i]) > range_size(part[largest])) largest = i;
-        if (range_size(part[largest]) <= small) break;
-        memmove(part + largest + 1, part + largest, (count - largest) * sizeof *part);
-        range_halves(partition, part[largest], part + largest, part + largest + 1);
+/* Children that are not yet a node, and the levels of nodes below them. */
+typedef struct {
+    Node node;
+    int height;
+} Siblings;
+
+/* Makes the siblings a node, which takes their place. It is stored once there is room for it. */
+static void close_node(Tree *tree, Siblings *siblings) {
+    Node *node = &siblings->node;
+    if (tree->nodes) tree->nodes[tree->node_count] = *node;
+    Child whole = {node->child[0].begin, 0, tree->node_count++, INT32_MAX, 0};
+    for (int i = 0; i < node->children; i++) {
+        whole.size += node->child[i].size;
+        whole.first_row = MIN(whole.first_row, node->child[i].first_row);
     }
-    return count;
+    node->child[0] = whole, node->children = 1, siblings->height++;
 }
 
-/* Numbers the nodes over a range, and writes them too once there is room for them. */
-static int32_t lay_out(Builder *builder, Range range) {
+/* Packs the two-way splits over a range into as few levels of nodes as possible. */
+static void gather(Builder *builder, Range range, Siblings *left) {
     Tree *tree = builder->tree;
-    int32_t number = tree->node_count++;
-    Range part[FANOUT];
-    Node node = {.children = open_range(&builder->partition, range, part)};
-    for (int i = 0; i < node.children; i++) {
-        Child *child = &node.child[i];
-        *child = (Child){part[i].begin, range_size(part[i]), -1, tree->order[part[i].begin],
-                         builder->values_used};
-        if (part[i].split >= 0) child->node = lay_out(builder, part[i]);
-        else builder->values_used += leaf_stride(child) * builder->table->columns;
+    if (range.split < 0) {
+        Child leaf = {range.begin, range_size(range), -1, tree->order[range.begin],
+                      builder->values_used};
+        builder->values_used += leaf_stride(&leaf) * builder->table->columns;
+        left->node.child[0] = leaf, left->node.children = 1, left->height = 0;
+        return;
     }
-    if (tree->nodes) tree->nodes[number] = node;
-    return number;
+    Range halves[2];
+    range_halves(&builder->partition, range, &halves[0], &halves[1]);
+    Siblings right;
+    gather(builder, halves[0], left);
+    gather(builder, halves[1], &right);
+    Siblings *low = left->height < right.height ? left : &right,
+             *high = low == left ? &right : left;
+    if (low->height < high->height && low->node.children > 1) close_node(tree, low);
+    if (low->node.children + high->node.children > FANOUT) {
+        if (low->node.children > 1) close_node(tree, low);
+        close_node(tree, high);
+    }
+    memcpy(left->node.child + left->node.children, right.node.child,
+           right.node.children * sizeof(Child));
+    left->node.children += right.node.children;
+    left->height = MAX(left->height, right.height);
+}
+
+/* Returns the root. */
+static Child lay_out(Builder *builder) {
+    builder->tree->node_count = builder->values_used = 0;
+    Siblings all;
+    gather(builder, builder->partition.whole, &all);
+    close_node(builder->tree, &all);
+    return all.node.child[0];
 }
 
 INLINE void widen(double *restrict bounds, const double *low, const double *high, int64_t d) {
@@ -79,38 +93,33 @@ static void bound_leaves(Worker *worker, void *context) {
     }
 }
 
-/* Widens `bounds` to hold a node, after doing so for the nodes below. Returns its first row. */
-static int32_t bound_node(const Builder *builder, int32_t number, double *bounds) {
-    Node *node = &builder->tree->nodes[number];
-    int64_t d = builder->table->columns;
-    int32_t first_row = INT32_MAX;
+/* Widens `bounds` to hold a node, after doing so for the nodes below. */
+static void bound_node(const Tree *tree, int64_t d, int32_t number, double *bounds) {
+    const Node *node = &tree->nodes[number];
     for (int i = 0; i < node->children; i++) {
-        Child *child = &node->child[i];
-        double *inner = tree_bounds(builder->tree, d, number, i);
-        if (child->node >= 0) child->first_row = bound_node(builder, child->node, inner);
+        double *inner = tree_bounds(tree, d, number, i);
+        if (node->child[i].node >= 0) bound_node(tree, d, node->child[i].node, inner);
         widen(bounds, inner, inner + d, d);
-        first_row = MIN(first_row, child->first_row);
     }
-    return first_row;
+}
+
+/* False for a box that is tiny in the frame or far from its origin: float32 would blur its rows. */
+static bool frame_suits(const Frame *frame, const double *bounds, int64_t d) {
+    double extent = 0, offset = 0;
+    for (int64_t j = 0; j < d; j++) {
+        extent = MAX(extent, bounds[d + j] - bounds[j]);
+        offset = MAX(offset, MAX(bounds[j] - frame->origin[j], frame->origin[j] - bounds[d + j]));
+    }
+    return extent == 0 || (extent * frame->scale > 0x1p-20 && offset * frame->scale < 0x1p30 &&
+                           offset < 1024 * extent);
 }
 
 static void choose_frames(Builder *builder, const Child *child, const double *bounds,
                           const Frame *frame) {
     int64_t d = builder->table->columns;
-    double extent = 0, offset = 0;
-    for (int64_t j = 0; j < d; j++) {
-        extent = MAX(extent, bounds[d + j] - bounds[j]);
-        if (frame) offset = MAX(offset, fabs(bounds[j] - 2 * frame->half_origin[j]));
-    }
-    if (!frame || (extent > 0 && (extent * frame->scale < SMALLEST_EXTENT ||
-                                  extent * FARTHEST_IN_EXTENTS < offset))) {
-        Frame *finer = TAKE(builder->arena, builder->job, Frame, 1);
-        double *half_origin = TAKE(builder->arena, builder->job, double, d);
-        if (!finer || !half_origin) return;
-        *finer = (Frame){half_origin, frame_scale(extent, FRAME_EXPONENT - 1)};
-        frame_centre(finer, builder->table, builder->tree->order + child->begin, child->size);
-        frame = finer;
-    }
+    if (!frame || !frame_suits(frame, bounds, d))
+        frame = frame_fit(builder->job, builder->arena, builder->table,
+                          builder->tree->order + child->begin, child->size);
     Node *node = &builder->tree->nodes[child->node];
     node->frame = frame;
     for (int i = 0; i < node->children; i++)
@@ -154,7 +163,7 @@ static void assemble(Builder *builder, Arena *scratch) {
     Tree *tree = builder->tree;
     int64_t n = builder->table->rows, d = builder->table->columns;
     *tree = (Tree){.order = builder->partition.order};
-    lay_out(builder, builder->partition.whole);
+    lay_out(builder);
     int64_t nodes = tree->node_count, values = builder->values_used;
     tree->nodes = TAKE(builder->arena, job, Node, nodes);
     tree->bounds = TAKE(builder->arena, job, double, nodes * FANOUT * 2 * d);
@@ -163,15 +172,14 @@ static void assemble(Builder *builder, Arena *scratch) {
     double *bounds = TAKE(scratch, job, double, 2 * d);
     if (!job_ok(job)) return;
     memset(tree->values + values, 0, BATCH * sizeof(float));
-    tree->node_count = builder->values_used = 0;
-    lay_out(builder, builder->partition.whole);
+    Child root = lay_out(builder);
 
     double node_cycles = (double)n / nodes * (10 + 2 * d);
     job_run(job, nodes, 1, node_cycles, bound_leaves, builder);
     if (!job_ok(job)) return;
     clear_bounds(bounds, d);
-    bound_node(builder, 0, bounds);
-    choose_frames(builder, &(Child){.size = n}, bounds, NULL);
+    bound_node(tree, d, root.node, bounds);
+    choose_frames(builder, &root, bounds, NULL);
     job_run(job, nodes, 1, 2 * node_cycles, fill_nodes, builder);
 }
 

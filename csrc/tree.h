@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     int32_t *order;
     int32_t node_count;
-    Node *nodes;    /* the root first, and every node before its children */
+    Node *nodes;    /* the root is the last */
     double *bounds; /* by node, child, low or high, column: exact */
     float *boxes;   /* by node, column, low or high, child: in the node's frame */
     float *values;  /* by leaf, column, row: in the node's frame */

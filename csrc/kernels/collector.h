@@ -16,6 +16,7 @@ typedef struct {
     Neighbors found, spare;
     int64_t found_count, found_room;
     int64_t measured;
+    bool is_crowded; /* keys have let through many more rows than were wanted */
 } Collector;
 
 static void make_room(Collector *c, int64_t room) {
@@ -49,6 +50,7 @@ INLINE void collector_start(Collector *c, int64_t query) {
     c->radius = c->search->radii ? c->search->radii[query] : INFINITY;
     c->last_row = INT32_MAX;
     c->waiting.count = c->found_count = c->measured = 0;
+    c->is_crowded = false;
 }
 
 INLINE void collector_set_gauge(Collector *c, Gauge gauge) {
@@ -110,6 +112,7 @@ static void collector_thin(Collector *c) {
     collector_cut(c, 2 + k / 4);
     if (c->waiting.count <= (k + c->crowd) / 2) return;
     collector_settle(c);
+    c->is_crowded = k || c->measured > 2 * c->found_count;
     /* Only ties make a search slow, so this is where to look for an interrupt. */
     if (!keep_going(c->worker)) c->radius = c->limit = -1;
 }
@@ -137,18 +140,17 @@ static void collector_deliver(const Collector *c, int64_t query, EdgeWriter *wri
     if (search->edges) {
         edges_add(c->worker->job, search->edges, writer, query, found.distances, found.rows,
                   c->found_count);
-    } else if (!search->distances) { /* a probe */
-        search->exact += c->measured;
-    } else {
-        int64_t k = search->k - search->drops_self, before = 0;
-        double *distances = search->distances + query * k;
-        int64_t *indices = search->indices + query * k;
-        if (c->found_count < search->k) return; /* the job has failed */
-        if (search->drops_self)
-            for (; before < k && found.rows[before] != query; before++)
-                distances[before] = found.distances[before], indices[before] = found.rows[before];
-        found = neighbors_from(found, before + search->drops_self);
-        memcpy(distances + before, found.distances, (k - before) * sizeof *distances);
-        memcpy(indices + before, found.rows, (k - before) * sizeof *indices);
+        return;
     }
+    if (search->is_probe) search->exact += c->measured;
+    if (c->found_count < search->k) return; /* the job has failed */
+    int64_t k = search->k - search->drops_self, before = 0;
+    double *distances = search->distances + query * k;
+    int64_t *indices = search->indices + query * k;
+    if (search->drops_self)
+        for (; before < k && found.rows[before] != query; before++)
+            distances[before] = found.distances[before], indices[before] = found.rows[before];
+    found = neighbors_from(found, before + search->drops_self);
+    memcpy(distances + before, found.distances, (k - before) * sizeof *distances);
+    memcpy(indices + before, found.rows, (k - before) * sizeof *indices);
 }

@@ -11,6 +11,7 @@ typedef struct {
     const double *query;
     /* For sparse tables, as in Panels: columns where both rows equal the origin are skipped. */
     const uint64_t *occupied, *query_occupied;
+    const double *origin;
 } Ruler;
 
 /* Runs `call` with `constant` known at compile time, so that each metric gets its own loop. */
@@ -72,18 +73,33 @@ INLINE vd dense_sums(int metric, const Ruler *ruler, const int32_t *rows, double
     return fold_sums(metric, sums);
 }
 
+INLINE void add_occupied(int metric, vd *sums, const Ruler *ruler, const double *row, int64_t word,
+                         uint64_t row_bits) {
+    for (uint64_t bits = row_bits | ruler->query_occupied[word]; bits; bits &= bits - 1) {
+        int64_t bit = __builtin_ctzll(bits), j = (word * 64 + bit) * SUMS,
+                left = ruler->table.columns - j;
+        /* Where they are equal, the origin is in the cache and the row is not. */
+        const double *sources[] = {ruler->origin, row}, *other = sources[row_bits >> bit & 1];
+        if (left >= SUMS) add_columns(metric, sums, ruler->query + j, other + j, SUMS, 1);
+        else add_columns(metric, sums, ruler->query + j, other + j, left, 1);
+    }
+}
+
 INLINE vd sparse_sums(int metric, const Ruler *ruler, const int32_t *rows) {
-    int64_t d = ruler->table.columns, words = occupied_words(d);
+    int64_t words = occupied_words(ruler->table.columns);
     vd sums[SUMS];
     for (int i = 0; i < DOUBLE_LANES; i++) {
-        const double *row = row_of(&ruler->table, rows[i]);
         const uint64_t *occupied = ruler->occupied + rows[i] * words;
         vd own[PARTS] = {0};
-        for (int64_t w = 0; w < words; w++)
-            for (uint64_t bits = occupied[w] | ruler->query_occupied[w]; bits; bits &= bits - 1) {
-                int64_t j = (w * 64 + __builtin_ctzll(bits)) * SUMS;
-                add_columns(metric, own, ruler->query + j, row + j, MIN(SUMS, d - j), 1);
+        for (int64_t first = 0; first < words; first += 64) {
+            uint64_t used = 0;
+            for (int64_t w = first; w < MIN(first + 64, words); w++)
+                used |= (uint64_t)!!(occupied[w] | ruler->query_occupied[w]) << (w - first);
+            for (; used; used &= used - 1) {
+                int64_t w = first + __builtin_ctzll(used);
+                add_occupied(metric, own, ruler, row_of(&ruler->table, rows[i]), w, occupied[w]);
             }
+        }
         memcpy(sums + i * PARTS, own, sizeof own);
     }
     return fold_sums(metric, sums);
@@ -101,6 +117,10 @@ static void mend_extremes(const Ruler *ruler, const int32_t *rows, const double 
         vd square = vd_load(squares);
         uint32_t wrong = large ? vd_at_most(vd_all(MOST_SQUARE), square)
                                : vd_at_most(square, vd_all(LEAST_SQUARE));
+        for (uint32_t bits = large ? 0 : wrong; bits; bits &= bits - 1) /* most zeros are true */
+            if (same_row(ruler->query, row_of(&ruler->table, rows[__builtin_ctz(bits)]),
+                         ruler->table.columns))
+                wrong ^= bits & -bits;
         if (!wrong) continue;
         vd redone = vd_sqrt(dense_sums(ODD_EUCLIDEAN, ruler, rows, scale)) * (1 / scale);
         redone = large ? vd_min(vd_max(redone, vd_all(sqrt(MOST_SQUARE))), vd_all(DBL_MAX))

@@ -20,7 +20,7 @@ static Packer packer_open(Worker *worker, const odd_index *index) {
 /* Moves a row into the frame, notes its occupied columns and its hash, and returns its length. */
 static double scale_row(const Packer *packer, const double *row, uint64_t *occupied,
                         uint64_t *hash) {
-    const Frame frame = packer->index->scan->frame;
+    const Frame frame = *packer->index->scan->frame;
     int64_t d = packer->index->table.columns;
     bool squared = has_squared_keys(packer->index->metric);
     vd sum = {0};
@@ -28,12 +28,12 @@ static double scale_row(const Packer *packer, const double *row, uint64_t *occup
     for (int64_t first = 0; first < d; first += 64 * SUMS) {
         uint64_t bits = 0;
         for (int64_t j = first; j < MIN(d, first + 64 * SUMS); j += DOUBLE_LANES) {
-            vd value = load_up_to(row + j, d - j), half = load_up_to(frame.half_origin + j, d - j);
-            vd scaled = (value * 0.5 - half) * (2 * frame.scale);
+            vd value = load_up_to(row + j, d - j), origin = load_up_to(frame.origin + j, d - j);
+            vd scaled = UNCLAMPED(value, origin, frame.scale);
             scaled = vd_max(vd_min(scaled, vd_all(FARTHEST)), vd_all(-FARTHEST));
             vd_store(packer->scaled + j, scaled);
             sum += squared ? scaled * scaled : vd_abs(scaled);
-            bool usual = vd_at_most(vd_abs(value - 2 * half), (vd){0}) == low_bits(DOUBLE_LANES);
+            bool usual = vd_at_most(vd_abs(value - origin), (vd){0}) == low_bits(DOUBLE_LANES);
             bits |= (uint64_t)!usual << (j - first) / SUMS;
             mixed = (mixed << 7 | mixed >> 57) + (vu)(value + 0.0);
         }

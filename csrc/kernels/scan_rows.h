@@ -6,6 +6,7 @@ static void start_scan(Collector *c, int64_t query, const Panels *panels, int64_
     collector_start(c, query);
     collector_set_gauge(c, scan_gauge(index->scan, index->metric, d, panels->lengths[slot]));
     if (!index->scan->sparse) return;
+    c->ruler.origin = index->scan->frame->origin;
     c->ruler.occupied = index->scan->panels.occupied;
     c->ruler.query_occupied = panels->occupied + slot * occupied_words(d);
 }
