@@ -15,7 +15,7 @@ from oddkit.models import Model
 from oddkit.scoring.ranking import RESULT_COLUMNS
 from oddkit.scoring.source import Source, is_path
 from oddkit.tables import Preparation, Table
-from oddkit.tables.names import match_columns
+from oddkit.tables.names import column_names, match_columns
 from oddkit.tables.words import listed
 
 DEFAULT_DETECTOR = "auto"
@@ -67,7 +67,10 @@ def fit(
         preparation.drop += tuple(earlier)
     X = preparation.fit_transform(source.data)
     step("Scoring")
-    detector.fit(X)
+    try:
+        detector.fit(X)
+    except ValueError as error:  # How any detector, a plugin's too, refuses its rows.
+        raise InputError(f"{label(detector)} cannot score it: {error}") from error
     notes = [*_reading_notes(source), *preparation.summary()]
     return Scored(Model(detector, preparation), detector.X_train_, detector.outlier_scores_, notes)
 
@@ -93,7 +96,9 @@ def naming(data: Any) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{data}: {error}") if is_path(data) else error from None
+        if not is_path(data):
+            raise
+        raise InputError(f"{data}: {error}") from error
 
 
 def _reading_notes(source: Source) -> list[str]:
@@ -103,7 +108,7 @@ def _reading_notes(source: Source) -> list[str]:
 def _with_plain_preparation(detector: Detector, source: Source) -> Model:
     if not isinstance(detector, Detector) or not detector.__sklearn_is_fitted__():
         raise InputError("model must be a model file, a Model or a fitted detector.")
-    names = getattr(detector, "feature_names_in_", source.written.columns)
+    names = column_names(detector._columns or source.written.columns)
     if len(names) != detector.n_features_in_:
         raise InputError(
             f"The model takes {detector.n_features_in_} unnamed columns of numbers, "

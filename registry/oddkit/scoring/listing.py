@@ -29,6 +29,11 @@ def identifying_columns(ranking: Ranking) -> list[str]:
     return []
 
 
+def shown_score(score: float) -> str:
+    """A score to four digits, without an exponent unless it is vast or tiny."""
+    return f"{score:.0f}" if 999.9 <= abs(score) < 1e9 else f"{score:#.4g}"
+
+
 def listing(ranking: Ranking, width: int | None = None) -> str:
     """One line for each top row; or, to fit a `width`, one line for each of its reasons.
 
@@ -39,7 +44,7 @@ def listing(ranking: Ranking, width: int | None = None) -> str:
         _aligned("rank", [f"{rank}" for rank in ranking.ranks[rows]], right=True),
         _aligned(source.place_word, list(map(str, source.places[rows])), right=True),
         *(_aligned(name, source.text(rows, name)) for name in identifying_columns(ranking)),
-        _aligned("score", [f"{score:.4g}" for score in ranking.scores[rows]], right=True),
+        _aligned("score", list(map(shown_score, ranking.scores[rows])), right=True),
     ]
     header, *starts = (_GAP.join(cells) + _GAP for cells in zip(*columns, strict=True))
     lines, indent = [f"{header}reason"], " " * cell_len(header)

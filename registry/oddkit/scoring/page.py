@@ -7,7 +7,7 @@ from oddkit.files import atomic_write
 from oddkit.pages import environment, figure_style, svg
 from oddkit.scoring import plots
 from oddkit.scoring.fitting import label
-from oddkit.scoring.listing import identifying_columns
+from oddkit.scoring.listing import identifying_columns, shown_score
 from oddkit.scoring.ranking import Ranking
 from oddkit.tables.names import match_columns
 
@@ -28,7 +28,7 @@ def write_page(ranking: Ranking, path: Path) -> None:
         {
             "rank": ranking.ranks[row],
             "place": str(source.places[row]),
-            "score": f"{ranking.scores[row]:.4g}",
+            "score": shown_score(ranking.scores[row]),
             "flagged": ranking.flags and ranking.flags.is_outlier[row],
             "cells": [(cells[name][at], name in odd[at]) for name in columns],
             "reasons": [reason.text for reason in reasons[at]],

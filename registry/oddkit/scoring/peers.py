@@ -15,7 +15,9 @@ _MOST_ROWS = 4096
 _FEWEST_ROWS = 512
 _MOST_CELLS = 200_000
 _MOST_PREDICTORS = 24
+_ROWS_PER_PREDICTOR = 10
 _SMALLEST_CROWD = 20
+_MOST_CROWDS = 128
 _CHANCE = 18  # A χ² that the best of a few hundred splits of pure noise seldom reaches.
 _RIDGE = 1e-3
 
@@ -63,15 +65,19 @@ class Peers:
         self.column, self.positions = column, list(column.positions)
         standard = ordinary.standard
         target = standard[:, self.positions]
-        strength = np.abs(target.T @ standard).max(axis=0)
-        strength[self.positions] = -1
-        others = min(_MOST_PREDICTORS, len(strength) - len(self.positions))
-        self._predictors = np.argsort(-strength, kind="stable")[:others]
+        correlation = np.abs(target.T @ standard).max(axis=0) / len(standard)
+        correlation[self.positions] = -1
+        others = len(correlation) - len(self.positions)
+        most = min(_MOST_PREDICTORS, len(standard) // _ROWS_PER_PREDICTOR)
+        self._predictors = np.argsort(-correlation, kind="stable")[: min(others, most)]
+        if others > most:  # Picking the best of many would find some related by chance alone.
+            chance = (1 + np.sqrt(2 * np.log(others))) / np.sqrt(len(standard))
+            self._predictors = self._predictors[correlation[self._predictors] > chance]
         given = standard[:, self._predictors]
-        ridge = _RIDGE * len(given) * np.eye(others)
+        ridge = _RIDGE * len(given) * np.eye(given.shape[1])
         self._weights = np.linalg.solve(given.T @ given + ridge, given.T @ target)
         self._tree = DecisionTreeRegressor(
-            min_samples_leaf=max(_SMALLEST_CROWD, len(given) // 128), random_state=0
+            min_samples_leaf=max(_SMALLEST_CROWD, len(given) // _MOST_CROWDS), random_state=0
         ).fit(self._features(standard), target)
         self._crowd_of_node = 1 + np.unique(_pruned(self._tree.tree_), return_inverse=True)[1]
         own = self.crowd_of(standard)
@@ -86,7 +92,7 @@ class Peers:
     def _features(self, standard: np.ndarray) -> np.ndarray:
         # With a linear prediction to split on, the tree follows sums such as parts plus labour.
         given = standard[:, self._predictors]
-        return np.hstack([given, given @ self._weights], dtype=np.float32)
+        return np.ascontiguousarray(np.hstack([given, given @ self._weights]), dtype=np.float32)
 
 
 def _pruned(tree: Any) -> np.ndarray:

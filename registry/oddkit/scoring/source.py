@@ -65,4 +65,5 @@ def open_source(data: Any, options: ReadOptions | None, formats: dict[str, Forma
     else:
         raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
     written = frame.set_axis(column_names(labels), axis=1)
-    return Source("the table", data, frame, written, frame.index, "index")
+    values = frame if frame.columns.nlevels == 1 else written
+    return Source("the table", data, values, written, frame.index, "index")

@@ -24,6 +24,7 @@ class Wording:
         places = self.peers.values.place(X[:, self.peers.positions], crowds)
         which, values = pd.factorize(cells, use_na_sentinel=False)
         name, shown = self.peers.column.name, self._shown(pd.Series(values))
+        name = f"column {name}" if name.isdigit() else name
         return [
             f"{name} {shown[value]}; {self._comparison(crowd, place)}"
             for value, crowd, place in np.c_[which, crowds, places].tolist()
@@ -38,8 +39,9 @@ class Wording:
         for at, code in enumerate(column.levels.codes(values)):
             if code == UNSEEN:
                 shown[at] += " (not in the training rows)"
-            elif code >= 0 and counts[code] < _RARE * total:
-                shown[at] += f" ({counts[code]:,} of {total:,} rows)"
+            elif code >= 0:
+                rarity = f" ({counts[code]:,} of {total:,} rows)"
+                shown[at] = column.levels.labels[code] + rarity * int(counts[code] < _RARE * total)
         return shown
 
     def _compare(self, crowd: int, place: int) -> str:

@@ -1,0 +1,232 @@
+import io
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+
+import oddkit
+from oddkit import InputError
+from oddkit.models import archive
+
+FIXTURES = Path(__file__).parent / "fixtures"
+CLAIMS = Path(__file__).parents[2] / "examples" / "claims.csv"
+BUILT_IN = [name for name in oddkit.names() if not name.startswith("pyod.")]
+X, NEW = np.split(np.random.default_rng(0).normal(size=(150, 4)), [120])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.oddkit"
+
+
+@pytest.fixture
+def saved(path):
+    oddkit.save(oddkit.create("knn").fit(X), path)
+    return path
+
+
+def members(path):
+    with zipfile.ZipFile(path) as file:
+        return {name: file.read(name) for name in file.namelist()}
+
+
+def rewrite(path, replaced):
+    contents = members(path) | replaced
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, content in contents.items():
+            file.writestr(name, content)
+
+
+def edit_manifest(path, change):
+    manifest = json.loads(members(path)["model.json"])
+    change(manifest)
+    rewrite(path, {"model.json": json.dumps(manifest)})
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_bare_detector_comes_back_the_same(path, name):
+    detector = oddkit.create(name, contamination=0.05).fit(X)
+    oddkit.save(detector, path)
+    loaded = oddkit.load(path)
+    assert (type(loaded), repr(loaded)) == (type(detector), repr(detector))
+    np.testing.assert_array_equal(loaded.outlier_score(NEW), detector.outlier_score(NEW))
+    np.testing.assert_array_equal(loaded.predict(X), detector.predict(X))
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_model_scores_next_months_table_as_before_saving(path, name):
+    table = pd.read_csv(CLAIMS)
+    ranking = oddkit.score(table[:200], name, save=path, top=0)
+    later = table[500:].assign(region=["Mars", None, *table.region[502:]])
+    shuffled = later[later.columns[::-1]].drop(columns="claim_id").assign(remark="new")
+    loaded = oddkit.load(path)
+    np.testing.assert_array_equal(
+        loaded.outlier_score(shuffled), ranking.model.outlier_score(later)
+    )
+    np.testing.assert_array_equal(loaded.outlier_score(table[:200]), ranking.scores)
+
+
+def test_a_saved_model_gives_the_same_reasons_and_says_that_it_holds_rows(path):
+    first = oddkit.score(CLAIMS, save=path)
+    assert "holds your data's rows" in first.notes[-1]
+    pd.testing.assert_frame_equal(oddkit.score(CLAIMS, model=path).frame, first.frame)
+    with pytest.raises(InputError, match=r"lacks 1 column.*'parts'"):
+        oddkit.score(pd.read_csv(CLAIMS).drop(columns="parts"), model=path)
+
+
+def test_next_months_file_is_read_as_the_first_was(tmp_path, path):
+    days = [f"{day:02}/02/2024" for day in range(1, 29)] * 2
+    lines = [f"{day};{1000 + 7 * n:,}.5".replace(",", "_") for n, day in enumerate(days)]
+    first = "\n".join(lines).replace(".", ",").replace("_", ".")
+    (tmp_path / "first.csv").write_text(f"day;amount\n{first}")
+    (tmp_path / "next.csv").write_text("amount;day\n1.200;03/02/2024\n")
+    oddkit.score(tmp_path / "first.csv", "knn", save=path)
+    row = oddkit.score(tmp_path / "next.csv", model=path).top.iloc[0]
+    assert (row.amount, row.day) == (1200, pd.Timestamp("2024-02-03"))
+
+
+@pytest.mark.parametrize("names", [list("abcd"), [3, 2, 1, 0]])
+def test_a_bare_detector_still_matches_columns_by_name(path, names):
+    detector = oddkit.create("knn", n_neighbors=np.int64(5)).fit(pd.DataFrame(X, columns=names))
+    oddkit.save(detector, path)
+    reordered = pd.DataFrame(NEW, columns=names)[names[::-1]]
+    expected = detector.outlier_score(NEW)
+    np.testing.assert_array_equal(oddkit.load(path).outlier_score(reordered), expected)
+    np.testing.assert_array_equal(oddkit.score(reordered, model=path).scores, expected)
+
+
+def test_a_detector_fitted_on_an_array_takes_columns_by_position(saved):
+    table = pd.DataFrame(NEW, columns=list("wxyz"))
+    scores = oddkit.load(saved).outlier_score(NEW)
+    np.testing.assert_array_equal(oddkit.score(table, model=saved).scores, scores)
+    with pytest.raises(InputError, match="takes 4 unnamed columns"):
+        oddkit.score(table.assign(more=1.5), model=saved)
+
+
+def test_the_scaffolded_plugin_round_trips_and_is_named_when_missing(tmp_path, path):
+    (plugin,) = oddkit.new_plugin("outsider", tmp_path).rglob("oddkit_outsider.py")
+
+    def score(*options):
+        command = [sys.executable, "-c", "from oddkit.cli.main import main; main()", "score"]
+        return subprocess.run([*command, CLAIMS, *options], capture_output=True, text=True)
+
+    first = score("--plugin", plugin, "--detector", "outsider", "--save", path)
+    assert "amount 9,800; " in first.stdout
+    assert score("--plugin", plugin, "--model", path).stdout == first.stdout
+    with pytest.raises(InputError, match="'outsider', which is not installed"):
+        oddkit.load(path)
+
+
+@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
+def test_every_format_version_still_opens(version):
+    expected = pd.read_csv(FIXTURES / f"version-{version}.csv")
+    model = oddkit.load(FIXTURES / f"version-{version}.oddkit")
+    np.testing.assert_allclose(model.outlier_score(expected), expected.outlier_score, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["learn", "score_rows"])
+def test_a_changed_detector_never_loads_silently(saved, monkeypatch, method):
+    knn = oddkit.get("knn")
+    before = getattr(knn, method)
+    monkeypatch.setattr(knn, method, lambda self, rows: before(self, rows) * (1 + 1e-6))
+    with pytest.raises(InputError, match=r"'knn' has changed.*--allow-changed"):
+        oddkit.load(saved)
+    with pytest.warns(UserWarning, match="'knn' has changed"):
+        assert oddkit.load(saved, allow_changed=True).n_features_in_ == 4
+
+
+def test_a_newer_format_is_refused_as_such(saved):
+    edit_manifest(saved, lambda manifest: manifest.update(format_version=99, detector="?"))
+    with pytest.raises(InputError, match=r"version 99.*Upgrade oddkit"):
+        oddkit.load(saved)
+
+
+def test_no_flipped_byte_or_cut_goes_unnoticed(path):
+    table = pd.DataFrame({"x": X[:30, 0], "kind": ["a", "b"] * 15})
+    scores = oddkit.score(table, "knn", save=path, top=0).scores
+    content, refusals = path.read_bytes(), 0
+    for place in range(0, len(content), 7):
+        path.write_bytes(content[:place])
+        with pytest.raises(InputError, match="damaged"):
+            oddkit.load(path)
+        path.write_bytes(content[:place] + bytes([content[place] ^ 0x55]) + content[place + 1 :])
+        try:  # Some of zip's fields, such as dates, mean nothing to us.
+            assert oddkit.load(path).outlier_score(table).tolist() == scores.tolist()
+        except InputError:
+            refusals += 1
+    assert refusals > 0.9 * len(content) / 7
+
+
+@pytest.mark.parametrize("value", [None, 7, "os.system", [], {}])
+@pytest.mark.parametrize("key", ["name", "params"])
+def test_a_manifest_can_name_nothing_but_an_installed_detector(path, key, value):
+    oddkit.save(oddkit.create("knn", n_neighbors=3).fit(X), path)
+    edit_manifest(path, lambda manifest: manifest["detector"].update({key: value}))
+    with pytest.raises(InputError, match=r"model\.oddkit: "):
+        oddkit.load(path)
+
+
+def test_pickles_are_never_opened(saved, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    stream = io.BytesIO()
+    np.save(stream, np.array([Touch()]), allow_pickle=True)
+    rewrite(saved, {"rows.npy": stream.getvalue()})
+    (tmp_path / "pickle").write_bytes(pickle.dumps(Touch()))
+    for file in (saved, tmp_path / "pickle"):
+        with pytest.raises(InputError, match="damaged, or not an oddkit model"):
+            oddkit.load(file)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_small_file_cannot_ask_for_much_memory(saved):
+    header = io.BytesIO()
+    vast = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+    np.lib.format.write_array_header_1_0(header, vast)
+    for content, cause in ((header.getvalue(), "not a plain array"), (bytes(2**26), "expands")):
+        rewrite(saved, {"rows.npy": content})
+        with pytest.raises(InputError, match=cause):
+            oddkit.load(saved)
+
+
+def test_a_failed_save_leaves_the_older_file(saved, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(archive.npy_format, "write_array", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        oddkit.save(oddkit.create("lof").fit(X), saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.filterwarnings("ignore:No installed plugin")
+def test_what_could_not_be_loaded_is_not_saved(path):
+    class Impostor(oddkit.get("knn")):
+        pass
+
+    class Dice(oddkit.Detector):
+        name = "dice"
+
+        def score_rows(self, X):
+            return np.random.default_rng().random(len(X))
+
+    for model, message in (
+        (oddkit.create("knn"), "not fitted"),
+        (make_pipeline(oddkit.create("knn")).fit(X), "not a Pipeline"),
+        (Impostor().fit(X), "a `name` of its own"),
+        (Dice().fit(X), "integer `random_state`"),
+    ):
+        with pytest.raises(InputError, match=message):
+            oddkit.save(model, path)
+    assert not path.exists()

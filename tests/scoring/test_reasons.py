@@ -1,0 +1,159 @@
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import oddkit
+
+planted = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted_cells.py"))
+CASES = [
+    pytest.param(make, conditional, id=f"{make.__name__}-{'conditional' * conditional}")
+    for make, determined in planted["KINDS"].items()
+    for conditional in (False, True)[: 1 + bool(determined)]
+]
+BUILT_IN = [name for name in oddkit.names() if not name.startswith("pyod.")]
+
+
+def noise(rows=400, columns="abcd"):
+    values = np.random.default_rng(0).normal(size=(rows, len(columns)))
+    return pd.DataFrame(values, columns=list(columns))
+
+
+def reasons_of(table, row, detector=None):
+    return oddkit.score(table, detector, top=0).reasons([row])[0]
+
+
+def share_named(detector, make, conditional):
+    table, wrong = planted["plant"](make, 1000, 20, conditional, seed=1)
+    reasons = oddkit.score(table, detector).reasons(list(wrong))
+    return np.mean([r[0].column == name for r, name in zip(reasons, wrong.values(), strict=True)])
+
+
+@pytest.mark.parametrize(("make", "conditional"), CASES)
+def test_the_default_names_the_wrong_cell_first(make, conditional):
+    assert share_named(None, make, conditional) >= 0.9
+
+
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"auto", "ecod"}))
+def test_other_detectors_name_an_extreme_cell(name):
+    assert share_named(name, planted["independent"], False) >= 0.85
+
+
+class SecondColumn(oddkit.Detector):
+    def score_rows(self, X):
+        return np.abs(X[:, 1])
+
+
+def test_a_third_party_is_explained_by_what_it_looks_at_not_by_what_looks_odd():
+    table = noise(columns="abcdefghijkl")
+    table.loc[7, ["a", "b", "c", "d", "e"]] = 50, 4, -40, 30, 20
+    ranking = oddkit.score(table, SecondColumn(), contamination=0.2)
+    assert ranking.top_rows[0] == 7
+    named = {reason.column for row in ranking.reasons(ranking.explained_rows) for reason in row}
+    assert named == {"b"}
+
+
+def test_a_detectors_own_account_decides_the_order():
+    class Accountable(oddkit.Detector):
+        def score_rows(self, X):
+            return np.abs(X).sum(axis=1)
+
+        def explain_columns(self, X):
+            return np.abs(X) * [1, 1, 100, 1]
+
+    table = noise()
+    table.loc[7, ["a", "c"]] = 50, 6
+    assert [reason.column for reason in reasons_of(table, 7, Accountable())][:2] == ["c", "a"]
+
+
+def test_a_score_that_no_cell_moves_blames_no_cell():
+    class Indifferent(oddkit.Detector):
+        def score_rows(self, X):
+            return np.ones(len(X))
+
+    table = noise()
+    table.loc[7, "a"] = 50
+    assert reasons_of(table, 7, Indifferent()) == [(None, "no one cell accounts for its score")]
+
+
+@pytest.mark.parametrize("name", ["auto", "knn", "odin", "ecod"])
+def test_two_wrong_cells_are_both_named(name):
+    table = noise()
+    table.loc[7, ["b", "d"]] = 40, -9
+    assert {reason.column for reason in reasons_of(table, 7, name)[:2]} == {"b", "d"}
+
+
+def test_both_sides_of_a_contradiction_are_named():
+    table = noise()
+    table["b"] = table.a + 0.05 * table.b
+    table.loc[7] = 1, -1, 0, 0
+    assert {reason.column for reason in reasons_of(table, 7)} == {"a", "b"}
+
+
+def test_odin_adds_its_own_sentence():
+    table = noise()
+    table.loc[7, "c"] = 30
+    first, last = reasons_of(table, 7, "odin")
+    assert first.column == "c"
+    assert last == (None, "no other row counts this one among its 20 nearest")
+
+
+def test_the_range_is_that_of_the_similar_rows_in_the_files_units(tmp_path):
+    rng = np.random.default_rng(0)
+    small = np.arange(600) % 2 == 0
+    amount = np.where(small, rng.uniform(100, 300, 600), rng.uniform(9000, 11000, 600))
+    amount[10] = 9800
+    kinds = {"kind": np.where(small, "glass", "flood"), "days": np.where(small, 2, 30)}
+    table = pd.DataFrame({**kinds, "amount": [f"${value:,.2f}" for value in amount]})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    text = reasons_of(tmp_path / "t.csv", 10, "knn")[0].text
+    low, high = re.fullmatch(r"amount \$9,800; similar rows have \$(\S+) to \$(\S+)", text).groups()
+    assert [float(low), float(high)] == pytest.approx([110, 290], abs=12)
+
+
+@pytest.mark.parametrize("width", [4, 12, 200])
+def test_unrelated_columns_do_not_narrow_the_range(width):
+    table = noise(rows=300, columns=[f"c{n}" for n in range(width)])
+    table.loc[7, "c3"] = 30
+    low, high = reasons_of(table, 7, "knn")[0].text.split("have ")[1].split(" to ")
+    assert [float(low), float(high)] == pytest.approx(table.c3.quantile([0.05, 0.95]), abs=0.25)
+
+
+def test_a_value_between_two_groups_is_shown_between_them():
+    table = noise(columns="ab")
+    table["a"] += np.arange(400) % 2 * 100
+    table.loc[7, "a"] = 50
+    text = reasons_of(table, 7, "knn")[0].text
+    ends = re.fullmatch(r"a 50; similar rows have (\S+) to (\S+) or (\S+) to (\S+)", text).groups()
+    assert list(map(float, ends)) == pytest.approx([-1.3, 1.3, 98.7, 101.3], abs=1)
+
+
+def test_dates_and_rare_and_unseen_categories_are_worded():
+    table = noise(columns="ab").assign(
+        day=pd.Timestamp("2024-03-01") + pd.to_timedelta(np.arange(400) % 3, "D"),
+        region=np.random.default_rng(1).choice(["North", "South"], 400, p=[0.6, 0.4]),
+    )
+    table.loc[1, "day"], table.loc[2, "region"] = pd.Timestamp("1924-03-01"), "Nroth"
+    ranking = oddkit.score(table)
+    assert [row[0].text for row in ranking.reasons([1, 2])] == [
+        "day 1924-03-01; similar rows have 2024-03-01 to 2024-03-03",
+        "region Nroth (1 of 400 rows); similar rows have North or South",
+    ]
+    later = oddkit.score(table.iloc[[5]].assign(region="Mars"), model=ranking.model)
+    assert later.top.reason.item().startswith("region Mars (not in the training rows); similar")
+
+
+def test_a_very_wide_table_is_explained():
+    table = noise(rows=100, columns=[f"c{n}" for n in range(600)])
+    table.loc[7, "c444"] = 100
+    assert reasons_of(table, 7, "knn")[0].column == "c444"
+
+
+def test_a_rows_reason_depends_neither_on_row_order_nor_on_the_other_rows_explained():
+    table, _ = planted["plant"](planted["correlated"], 500, 5, True, seed=0)
+    few = oddkit.score(table, "knn", top=5).top.reason
+    many = oddkit.score(table.sample(frac=1, random_state=0), "knn", contamination=0.3).frame.reason
+    assert many[few.index].tolist() == few.tolist()
