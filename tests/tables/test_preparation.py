@@ -297,3 +297,12 @@ def test_a_stored_preparation_gives_the_same_numbers(data):
     np.testing.assert_array_equal(restored.transform(data), X)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(preparation)).transform(data), X)
     assert restored.summary() == preparation.summary()
+
+
+def test_several_gaps_in_a_row_are_filled_to_fit_together():
+    rng = np.random.default_rng(0)
+    group = rng.integers(0, 6, 3000)
+    clean = pd.DataFrame({name: rng.permutation(list("ABCDEF"))[group] for name in "wxyz"})
+    preparation = Preparation()
+    filled = preparation.fit_transform(with_gaps(clean, 0.3))
+    assert set(map(tuple, filled)) == set(map(tuple, preparation.transform(clean)))

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from oddkit.tables.words import MISSING, PERHAPS_MISSING, category_key
 
 MOST_AXES = 4
+MAIN_LEVELS = 12
 RARE = 0.1
 ABSENT, UNSEEN = -1, -2
 # Past this share, "none" or "unknown" is an answer like any other.
@@ -80,29 +82,36 @@ def _standardised(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return points / (np.sqrt(np.average(points[:, 0] ** 2, weights=weights)) or 1)
 
 
-def place_levels(counts: np.ndarray, codes: np.ndarray, context: np.ndarray) -> np.ndarray:
+def _likeness(sizes: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """The levels' means on the main axes along which they differ by more than chance."""
+    rows = max(sizes.sum(), 1)
+    means = sums / np.maximum(sizes, 1)[:, None] * (sizes > 0)[:, None]
+    means -= sizes @ means / rows
+    _, strengths, axes = np.linalg.svd(means * np.sqrt(sizes / rows)[:, None], False)
+    chance = (np.sqrt(np.count_nonzero(sizes)) + np.sqrt(sums.shape[1]) + 1) ** 2 / rows
+    points = means @ axes[: np.count_nonzero(strengths[:MOST_AXES] ** 2 > chance + 0.1)].T
+    return points * np.where(points[0] > 0, -1, 1)  # The SVD leaves each sign open.
+
+
+def _place(
+    counts: np.ndarray, codes: np.ndarray, context: np.ndarray, others: np.ndarray
+) -> np.ndarray:
     """Give each level, and last an unseen one, a point.
 
     Args:
         counts: The training rows of each level, in descending order.
         codes: The levels of some training rows.
-        context: The other columns of those rows, centred and with a variance of about 1.
+        context: The columns of those rows, centred and with a variance of about 1.
+        others: Which of them are not this category itself.
     """
     distances = _distances_out(counts)
     weights = np.where(distances[:-1] > 0, 0, counts)
     points = (counts.cumsum() - counts / 2)[:, None]  # In order of frequency, failing all else
-    if np.count_nonzero(weights) > 2 and context.size:
-        bins = np.where(codes < 0, len(counts), codes)
-        sizes = np.bincount(bins, minlength=len(counts) + 1)[:-1] * (weights > 0)
-        sums = np.array([np.bincount(bins, each, len(counts) + 1)[:-1] for each in context.T]).T
-        means = sums / np.maximum(sizes, 1)[:, None] * (sizes > 0)[:, None]
-        rows = max(sizes.sum(), 1)
-        means -= sizes @ means / rows
-        _, strengths, axes = np.linalg.svd(means * np.sqrt(sizes / rows)[:, None], False)
-        chance = (np.sqrt(np.count_nonzero(sizes)) + np.sqrt(context.shape[1]) + 1) ** 2 / rows
-        if real := np.count_nonzero(strengths[:MOST_AXES] ** 2 > chance + 0.1):
-            points = means @ axes[:real].T
-            points *= np.where(points[0] > 0, -1, 1)  # The SVD leaves each sign open.
+    if np.count_nonzero(weights) > 2 and others.any():
+        rows = np.flatnonzero(codes >= 0)
+        members = csr_array((np.ones(len(rows)), (codes[rows], rows)), (len(counts), len(codes)))
+        alike = _likeness(members.sum(axis=1) * (weights > 0), (members @ context)[:, others])
+        points = alike if alike.size else points
     points = _standardised(points, weights)
     points = np.vstack([points, np.zeros(points.shape[1])])
     rare = distances > 0
@@ -111,9 +120,9 @@ def place_levels(counts: np.ndarray, codes: np.ndarray, context: np.ndarray) -> 
     return points
 
 
-def indicators(codes: np.ndarray, counts: np.ndarray, most: int = 12) -> np.ndarray:
+def _indicators(codes: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """A category as context for the others: a standardised 0/1 column for each main level."""
-    shares = counts[: most if len(counts) > 2 else 1] / counts.sum()
+    shares = counts[: MAIN_LEVELS if len(counts) > 2 else 1] / counts.sum()
     present = (codes[:, None] == np.arange(len(shares))) - shares
     return np.where(codes[:, None] < 0, 0, present) / np.sqrt(
         np.maximum(shares * (1 - shares), 0.02)
@@ -124,10 +133,10 @@ def place_all(
     levels: Sequence[Levels], codes: Sequence[np.ndarray], numbers: np.ndarray
 ) -> list[np.ndarray]:
     """Place the levels of every category, given their codes and the numbers in the same rows."""
-    blocks = [indicators(own, each.counts) for own, each in zip(codes, levels, strict=True)]
-    context = np.asfortranarray(np.hstack([numbers, *blocks]))
+    blocks = [_indicators(own, each.counts) for own, each in zip(codes, levels, strict=True)]
+    context = np.ascontiguousarray(np.hstack([numbers, *blocks]))
     owner = np.repeat(range(-1, len(blocks)), [numbers.shape[1], *(b.shape[1] for b in blocks)])
     return [
-        place_levels(each.counts, own, context[:, (owner != index) & (len(each.counts) > 2)])
+        _place(each.counts, own, context, owner != index)
         for index, (own, each) in enumerate(zip(codes, levels, strict=True))
     ]

@@ -90,7 +90,7 @@ def _points(columns: list[Column], frame: pd.DataFrame, scale: str) -> dict[str,
     scaled = [column.name for column in columns if column.scaling is not None]
     most = np.clip(CONTEXT_CELLS // (len(scaled) + len(categories)), 1000, CONTEXT_ROWS)
     rows = sample_rows(len(frame), most)
-    numbers = np.empty((len(rows), len(scaled)), order="F")
+    numbers = np.empty((len(rows), len(scaled)))
     for position, name in enumerate(scaled):
         # Ranks, so that one wild cell doesn't hide how a column goes with the levels.
         numbers[:, position] = standard_ranks(as_numbers(frame[name].iloc[rows]))

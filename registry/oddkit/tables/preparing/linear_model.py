@@ -5,6 +5,7 @@ import numpy as np
 from oddkit.neighbors.threads import slices
 
 ROUNDS = 12
+MOST_INVERSION_WORK = 10**9
 
 
 class LinearModel:
@@ -20,13 +21,13 @@ class LinearModel:
         count, width = rows.shape
         ridge = 1e-6 + (width / count) ** 2
         ordinary = np.ones(count, bool)
-        for _ in range(ROUNDS if missing.any() else ROUNDS // 3):
+        rounds = ROUNDS if missing.any() else ROUNDS // 3
+        for _ in range(np.clip(MOST_INVERSION_WORK // width**3, 1, rounds)):
             self.mean = self.rows[ordinary].mean(axis=0)
             centred = self.rows[ordinary] - self.mean
             covariance = centred.T @ centred / len(centred)
-            self.precision = np.linalg.inv(
-                covariance + np.diag(covariance.diagonal() * ridge + 1e-9)
-            )
+            self.covariance = covariance + np.diag(covariance.diagonal() * ridge + 1e-9)
+            self.precision = np.linalg.inv(self.covariance)
             self.fill(self.rows, missing)
             centred = self.rows - self.mean
             distances = ((centred @ self.precision) * centred).sum(axis=1)
@@ -49,9 +50,16 @@ class LinearModel:
                 shift = np.linalg.solve(among, pull[:, :, None])[:, :, 0]
                 rows[some[:, None], columns] = self.mean[columns] - shift
 
-    def expect(self, rows: np.ndarray, block: np.ndarray) -> np.ndarray:
-        """What all the other columns of each row suggest for those in `block`."""
-        centred = rows - self.mean
-        centred[:, block] = 0
-        weights = np.linalg.solve(self.precision[np.ix_(block, block)], self.precision[block])
-        return self.mean[block] - np.column_stack([(centred * w).sum(axis=1) for w in weights])
+    def line_from_all(self, block: range) -> np.ndarray:
+        """The slopes that predict a block's first column from every column outside the block."""
+        slopes = -np.linalg.solve(self.precision[np.ix_(block, block)], self.precision[block])[0]
+        slopes[block] = 0
+        return slopes
+
+    def lines_from(self, columns: np.ndarray, usable: np.ndarray, target: int) -> np.ndarray:
+        """For each mask over `columns`, the slopes that predict the target from those in it."""
+        both = usable[:, :, None] & usable[:, None, :]
+        among = np.where(both, self.covariance[np.ix_(columns, columns)], np.eye(len(columns)))
+        return np.linalg.solve(among, (usable * self.covariance[columns, target])[..., None])[
+            ..., 0
+        ]

@@ -1,0 +1,132 @@
+"""The training rows that can lend a value for one input column, and the way to the right ones."""
+
+import numpy as np
+
+from oddkit.neighbors.search import Index
+from oddkit.tables.preparing.linear_model import LinearModel
+from oddkit.tables.preparing.scaling import standard_ranks
+
+NEAREST = 5
+BINS = 16
+MOST_CLUES = 16
+BEST_CLUES = 3
+# Each set of these that some row lacks needs a search of its own.
+MAIN_INPUTS = 5
+WHOLE_ROW = -1
+
+
+def _explained(bins: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The share of a target's variation that each binned column explains, beyond chance."""
+    size = bins.shape[1] * BINS
+    sums = np.bincount(bins.ravel(), np.repeat(standard_ranks(target), bins.shape[1]), size)
+    between = sums**2 / np.maximum(np.bincount(bins.ravel(), minlength=size), 1)
+    return (between.reshape(-1, BINS).sum(axis=1) - 2.5 * BINS) / len(target)
+
+
+def _explains(bins: np.ndarray, target: int) -> np.ndarray:
+    """The same the other way round: x² says much about x, though nothing about its mean."""
+    ranks = (bins - bins.mean(axis=0)) / np.maximum(bins.std(axis=0), 1e-9)
+    members = bins[:, target] % BINS == np.arange(BINS)[:, None]
+    between = (members @ ranks) ** 2 / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    return (between.sum(axis=0) - 2.5 * BINS) / len(bins)
+
+
+def quantile_bins(rows: np.ndarray) -> np.ndarray:
+    """Number each cell's bin, with bins of about equal size and no number used by two columns."""
+    ranks = np.array([np.searchsorted(np.sort(column), column) for column in rows.T]).T
+    return ranks * BINS // len(rows) + BINS * np.arange(rows.shape[1])
+
+
+def _scatter(values: np.ndarray) -> float:
+    return float(np.median(np.abs(values - np.median(values))))
+
+
+def _dot(rows: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    # Not a matrix product, whose rounding depends on a row's place in its batch.
+    return np.multiply(rows, slopes, order="C").sum(axis=-1)
+
+
+class Donors:
+    """Gives missing cells of one input column the middle value of a few similar rows.
+
+    Rows are similar if they agree in the clues, the columns that this one depends on in any way,
+    and in what a straight line through all the columns predicts. Where that line is close, a
+    donor's value is moved along it to where the row is.
+
+    Args:
+        model: Fitted to the donor rows on a common scale.
+        bins: `quantile_bins` of the model's rows.
+        inputs: For each prepared column, the number of its input column.
+        block: This column's positions.
+        values: The donor rows' prepared values there; NaN if missing.
+        step: One unit of the common scale in prepared units; 0 to lend values only as they are.
+    """
+
+    def __init__(
+        self,
+        model: LinearModel,
+        bins: np.ndarray,
+        inputs: np.ndarray,
+        block: range,
+        values: np.ndarray,
+        step: float,
+    ) -> None:
+        known = ~np.isnan(values[:, 0])
+        self.model, self.target, self.values = model, block[0], values[known]
+        self.line = model.line_from_all(block)
+        self.expected = _dot(model.rows, self.line)[known]
+        own, bins = model.rows[known, self.target], bins[known]
+        slides = len(np.unique(own)) > BINS and _scatter(own - self.expected) < _scatter(own) / 2
+        self.step = step if slides else 0.0
+        # A line that explains nothing would only blur the clues.
+        agreement = np.mean(standard_ranks(own) * standard_ranks(self.expected))
+        self.trust = np.sqrt(max(agreement**2 - 2 * len(self.line) / len(own), 1e-4))
+
+        explained = np.maximum(_explained(bins, own), _explained(bins, own - self.expected))
+        explained = np.maximum(explained, _explains(bins, self.target))
+        explained[block] = 0
+        best = np.argsort(-explained, kind="stable")[:MOST_CLUES]
+        self.clues = best[explained[best] > 0.02]
+        self.weights = np.sqrt(explained[self.clues])
+        self.clue_values = model.rows[:, self.clues][known]
+        main_inputs = list(dict.fromkeys(inputs[self.clues]))[:MAIN_INPUTS]
+        self.bits = 1 << np.arange(len(self.clues))
+        self.main = int(self.bits[np.isin(inputs[self.clues], main_inputs)].sum())
+        self.indexes: dict[int, Index] = {}
+
+    def _features(self, key: int, clue_values: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        weighted = clue_values * self.weights
+        if key == WHOLE_ROW:
+            return np.column_stack([expected * self.trust, weighted[:, :BEST_CLUES]])
+        return weighted[:, self.bits & key > 0] if key else expected[:, None]
+
+    def _nearest(self, key: int, clue_values: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """The nearest donors by the whole row, or by the clues in a bit mask."""
+        if key not in self.indexes:
+            features = self._features(key, self.clue_values, self.expected)
+            self.indexes[key] = Index(features, "euclidean")
+        count = min(NEAREST, len(self.values))
+        return self.indexes[key].nearest(count, self._features(key, clue_values, expected))[1]
+
+    def lend(self, rows: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        """Values for rows on the common scale, whose `guessed` cells are no clue."""
+        clue_values, expected = rows[:, self.clues], _dot(rows, self.line)
+        real = ~guessed[:, self.clues] @ self.bits
+        keys = np.where(real & self.main == self.main, WHOLE_ROW, real & self.main)
+        nearest = np.empty((len(rows), min(NEAREST, len(self.values))), np.intp)
+        for key in np.unique(keys).tolist():
+            some = keys == key
+            nearest[some] = self._nearest(key, clue_values[some], expected[some])
+
+        above = expected[:, None] - self.expected[nearest]
+        if self.step and (partial := keys != WHOLE_ROW).any():
+            masks, which = np.unique(real[partial], return_inverse=True)
+            lines = self.model.lines_from(self.clues, masks[:, None] & self.bits > 0, self.target)
+            offsets = clue_values[partial, None] - self.clue_values[nearest[partial]]
+            above[partial] = _dot(offsets, lines[which, None])
+        offers = self.values[nearest, 0] + self.step * above
+        order = np.argsort(offers, axis=1, kind="stable")
+        middle = (np.arange(len(rows)), order[:, offers.shape[1] // 2])
+        lent = self.values[nearest[middle]]
+        lent[:, 0] = offers[middle].clip(self.values[:, 0].min(), self.values[:, 0].max())
+        return lent
