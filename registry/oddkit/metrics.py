@@ -42,14 +42,13 @@ def average_precision(y: ArrayLike, scores: ArrayLike) -> float:
 
 def precision_at_n(y: ArrayLike, scores: ArrayLike) -> float:
     """The share of the n anomalies found in the top n rows; tied rows share the last places."""
-    normal, anomalous = _sorted_classes(y, scores)
-    n = len(anomalous)
-    cut = np.partition(np.concatenate([normal[-n:], anomalous]), -n)[-n]
-    found, false_alarms = _above(anomalous, cut), _above(normal, cut)
-    tied_anomalous = _at_least(anomalous, cut) - found
-    tied = tied_anomalous + _at_least(normal, cut) - false_alarms
-    places_left = n - found - false_alarms
-    return float((found + places_left * tied_anomalous / tied) / n)
+    is_anomaly, scores = _checked(y, scores)
+    n = np.count_nonzero(is_anomaly)
+    cut = np.partition(scores, -n)[-n]
+    above, tied = scores > cut, scores == cut
+    places_left = n - np.count_nonzero(above)
+    share_of_tied = np.count_nonzero(tied & is_anomaly) / np.count_nonzero(tied)
+    return float((np.count_nonzero(above & is_anomaly) + places_left * share_of_tied) / n)
 
 
 def adjusted_roc_auc(y: ArrayLike, scores: ArrayLike) -> float:
@@ -78,18 +77,25 @@ def curve_points(y: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarra
     return false_alarms.ravel() / len(normal), found.ravel() / len(anomalous), precision
 
 
-def _sorted_classes(y: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    # Sorting values is several times faster than the argsort that ranking needs.
+def _checked(y: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     y, scores = np.asarray(y), np.asarray(scores, dtype=np.float64)
     if y.ndim != 1 or y.shape != scores.shape:
         raise InputError(f"A metric needs one score a label, not {scores.shape} for {y.shape}.")
-    normal, anomalous = scores[y == 0], scores[y == 1]
-    if not len(normal) or not len(anomalous) or len(normal) + len(anomalous) < len(y):
+    is_anomaly = y == 1
+    anomalies = np.count_nonzero(is_anomaly)
+    if not 0 < anomalies < len(y) or anomalies != np.count_nonzero(y):
         raise InputError("A metric needs both labels, 1 (anomaly) and 0 (normal), and no other.")
+    if np.isnan(scores).any():
+        raise InputError("Some scores are NaN, so the rows cannot be ranked.")
+    return is_anomaly, scores
+
+
+def _sorted_classes(y: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    # Sorting values is several times faster than the argsort that ranking needs.
+    is_anomaly, scores = _checked(y, scores)
+    normal, anomalous = scores[~is_anomaly], scores[is_anomaly]
     normal.sort()
     anomalous.sort()
-    if np.isnan(normal[-1]) or np.isnan(anomalous[-1]):
-        raise InputError("Some scores are NaN, so the rows cannot be ranked.")
     return normal, anomalous
 
 
