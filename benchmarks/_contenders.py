@@ -93,7 +93,7 @@ def _with_jobs_to_suit(peer: Any, score: Scorer) -> Scorer:
 
 
 def _count_in_degrees(X: np.ndarray) -> Scorer:
-    """A BallTree query and a count. For new rows, the query alone, which is less than ODIN's job."""
+    """A BallTree query and a count. For new rows, just the query: less than ODIN's job."""
     from sklearn.neighbors import BallTree
 
     tree = BallTree(X)

@@ -41,6 +41,7 @@ class IsolationForestDetector(Detector):
             doi="10.1109/ICDM.2008.17",
         ),
     )
+    requires = ("sklearn.ensemble",)
 
     n_estimators: int = parameter(100, "Number of trees.", minimum=1)
     max_samples: int = parameter(256, "Rows drawn for each tree, if there are as many.", minimum=2)

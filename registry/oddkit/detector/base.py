@@ -16,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 from oddkit.detector import inputs
 from oddkit.detector.parameters import Schema, Validator, check_values, parameter, schema_of
 from oddkit.detector.references import Reference
+from oddkit.detector.threshold import Threshold
 from oddkit.errors import InputError
 
 _LARGEST = np.finfo(np.float64).max
@@ -36,6 +37,9 @@ class Detector(OutlierMixin, BaseEstimator):
         references: The publications that define it.
         contract_exceptions: For a wrapper around another library, each part of the contract that
             it cannot keep, with the reason.
+        requires: Modules that it imports only to fit. A benchmark imports them before it starts
+            the clock, and redoes the cells when their package changes version.
+        columns_: The training frame's column labels, of any type; None after an array.
         outlier_scores_: The training rows' scores.
         threshold_: The `contamination` quantile of the training rows' `decision_function`.
         X_train_: The detector's own float64 copy of the training rows.
@@ -46,6 +50,7 @@ class Detector(OutlierMixin, BaseEstimator):
     complexity: ClassVar[str] = ""
     references: ClassVar[Sequence[Reference]] = ()
     contract_exceptions: ClassVar[Mapping[str, str]] = {}
+    requires: ClassVar[Sequence[str]] = ()
 
     contamination: float = parameter(
         0.1, "Share of the training rows that `predict` flags.", exclusiveMinimum=0, maximum=0.5
@@ -101,8 +106,7 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def label_scores(self, scores: np.ndarray) -> np.ndarray:
         """Return the labels that `predict` gives to rows with these outlier scores."""
-        beyond = np.less_equal if self._flags_ties else np.less
-        return np.where(beyond(-scores, self.threshold_), -1, 1)
+        return np.where(self._threshold.flags(scores), -1, 1)
 
     def checked_rows(self, X: Any) -> np.ndarray:
         """Return X as `score_rows` gets it: finite float64, with the columns as at fit."""
@@ -110,8 +114,8 @@ class Detector(OutlierMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         names = inputs.column_names(X)
         rows = inputs.as_rows(X, names)
-        if names is not None and self._columns is not None:
-            return inputs.in_fitted_order(rows, names, self._columns)
+        if names is not None and self.columns_ is not None:
+            return inputs.in_fitted_order(rows, names, self.columns_)
         if rows.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
@@ -174,20 +178,15 @@ class Detector(OutlierMixin, BaseEstimator):
         # A fit that fails from here on must not leave half of the old model in use.
         for stale in ("threshold_", "feature_names_in_"):
             vars(self).pop(stale, None)
-        self.X_train_, self.n_features_in_, self._columns = rows, rows.shape[1], names
+        self.X_train_, self.n_features_in_, self.columns_ = rows, rows.shape[1], names
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         self.outlier_scores_ = self._finite_scores(learn, rows)
         if (rows[-1] == rows[0]).all() and (rows == rows[0]).all():
             warnings.warn("All rows are identical, so none is an outlier.", stacklevel=3)
-        self._set_threshold(-self.outlier_scores_)
+        self._threshold = Threshold.of(self.outlier_scores_, self.contamination)
+        self.threshold_ = -self._threshold.score
         return self
-
-    def _set_threshold(self, decisions: np.ndarray) -> None:
-        threshold = float(np.quantile(decisions, self.contamination))
-        tied = np.count_nonzero(decisions == threshold)
-        self._flags_ties = bool(decisions.min() == threshold and 2 * tied <= len(decisions))
-        self.threshold_ = threshold
 
     def _finite_scores(
         self, compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray

@@ -28,6 +28,12 @@ class Edges:
         """The number of each point's edges."""
         return self.starts[1:] - self.starts[:-1]
 
+    def part(self, points: slice) -> "Edges":
+        """The edges of a run of points, without a copy."""
+        starts = self.starts[points.start : points.stop + 1]
+        span = slice(starts[0], starts[-1])
+        return Edges(starts - starts[0], self.indices[span], self.distances[span])
+
     def spread(self, per_point: np.ndarray) -> np.ndarray:
         """Repeat each point's value for each of its edges."""
         return per_point.repeat(self.sizes)

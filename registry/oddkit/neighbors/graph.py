@@ -1,13 +1,14 @@
 """The neighbour graph of the training rows, and its answer for new rows."""
 
 import functools
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from oddkit.errors import InputError
 from oddkit.neighbors.edges import ReverseEdges
-from oddkit.neighbors.locations import Locations
+from oddkit.neighbors.locations import Locations, read_only
 from oddkit.neighbors.neighborhoods import Neighborhoods
 from oddkit.neighbors.search import Balls, Index, TooManyEdges, unit_rows
 from oddkit.neighbors.ties import Search, edge_limit, too_many_ties
@@ -38,7 +39,7 @@ class NeighborGraph(Neighborhoods):
                 f"{len(rows)} sample{'s' * (len(rows) != 1)}. Give more rows or a smaller k."
             )
         locations = Locations(rows)
-        index = Index(locations.points, metric)
+        index = Index(locations.points, metric, copy=False)
         search = Search(index, locations.points, int(k), len(locations), own=True)
         super().__init__(search, int(k), locations)
 
@@ -55,7 +56,7 @@ class NeighborGraph(Neighborhoods):
             distinct = Locations(points)
             points, point_of_new_row = distinct.points, distinct.of_row
         search = Search(self.index, points, self.k, len(self), own=False)
-        return NewNeighborhoods(self, search, of_row, point_of_new_row)
+        return NewNeighborhoods(self, _Query(self, search, of_row, point_of_new_row))
 
     def is_of(self, rows: np.ndarray) -> bool:
         """Whether this is the graph of `rows`, judged by their shape and a sample of them."""
@@ -74,7 +75,7 @@ class NeighborGraph(Neighborhoods):
 
     def votes(self, weights: np.ndarray) -> np.ndarray:
         """The votes that a row at each location gets: see `Neighborhoods.votes`."""
-        return self._ballots.training_votes(weights)
+        return self._ballots.training_votes(np.asarray(weights, dtype=np.float64))
 
     @functools.cached_property
     def _ballots(self) -> Ballots:
@@ -90,44 +91,57 @@ class NeighborGraph(Neighborhoods):
         return narrowed
 
 
+@dataclass
+class _Query:
+    """What is found out once about some new rows, at the graph's k, for every smaller k too."""
+
+    graph: NeighborGraph
+    search: Search
+    location_of_row: np.ndarray
+    point_of_new_row: np.ndarray
+
+    @functools.cached_property
+    def reverse(self) -> ReverseEdges:
+        count = len(self.search.points)
+        limit = edge_limit(count, self.graph.k)
+        try:
+            starts, indices, distances = self.graph._balls.containing(self.search.points, limit)
+        except TooManyEdges:
+            raise too_many_ties("reverse edges", limit, self.graph.metric) from None
+        points = np.arange(count).repeat(starts[1:] - starts[:-1])
+        return ReverseEdges(read_only(points), read_only(indices), read_only(distances), count)
+
+
 class NewNeighborhoods(Neighborhoods):
     """What `NeighborGraph.query` returns. Its `points` are the distinct rows not seen at fit."""
 
-    def __init__(
-        self,
-        graph: NeighborGraph,
-        search: Search,
-        location_of_row: np.ndarray,
-        point_of_new_row: np.ndarray,
-    ) -> None:
-        super().__init__(search, graph.k, graph.locations)
-        self._graph = graph
-        self._location_of_row, self._point_of_new_row = location_of_row, point_of_new_row
+    def __init__(self, graph: NeighborGraph, query: _Query) -> None:
+        super().__init__(query.search, graph.k, graph.locations)
+        self._graph, self._query = graph, query
 
     def per_row(self, per_location: np.ndarray, per_point: np.ndarray) -> np.ndarray:
         """A value for each queried row: its training location's if it has one, or its point's."""
-        values = per_location[self._location_of_row]
-        values[self._location_of_row < 0] = per_point[self._point_of_new_row]
+        location = self._query.location_of_row
+        values = per_location[location]
+        values[location < 0] = per_point[self._query.point_of_new_row]
         return values
 
     @functools.cached_property
     def reverse(self) -> ReverseEdges:
         """To each point from the training locations y with d(x, y) ≤ r(y)."""
-        limit = edge_limit(len(self), self.k)
-        try:
-            starts, indices, distances = self._graph._balls.containing(self.points, limit)
-        except TooManyEdges:
-            raise too_many_ties("reverse edges", limit, self.metric) from None
-        points = np.arange(len(self)).repeat(starts[1:] - starts[:-1])
-        return ReverseEdges(points, indices, distances, len(self))
+        widest = self._query.reverse
+        if self._graph is self._query.graph:
+            return widest
+        kept = widest.distances <= self._graph.reach.take(widest.indices)
+        parts = widest.points[kept], widest.indices[kept], widest.distances[kept]
+        return ReverseEdges(*parts, len(self))
 
     def votes(self, weights: np.ndarray) -> np.ndarray:
         """The votes that each point would get: see `Neighborhoods.votes`."""
         return self._graph._ballots.new_votes(self.reverse, weights)
 
     def _narrow(self, k: int) -> Self:
-        rows = self._location_of_row, self._point_of_new_row
-        return type(self)(self._graph.at(k), self._search, *rows)
+        return type(self)(self._graph.at(k), self._query)
 
 
 def _coordinates(X: Any, metric: str) -> np.ndarray:

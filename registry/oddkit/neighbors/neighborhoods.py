@@ -100,10 +100,14 @@ class Neighborhoods(abc.ABC):
         if len(counts) == len(self.locations.of_row):
             return distances
         copies = counts - 1 if self._search.own else np.zeros(len(self), np.intp)
-        rows_so_far = np.column_stack([copies, counts[indices]]).cumsum(axis=1).clip(max=self.k)
-        repeats = np.diff(rows_so_far, axis=1, prepend=0)
-        with_copies = np.column_stack([np.zeros(len(self)), distances])
-        return with_copies.repeat(repeats.ravel()).reshape(len(self), self.k)
+        crowded = ((copies > 0) | (counts > 1).take(indices).any(axis=1)).nonzero()[0]
+        rows = np.column_stack([copies[crowded], counts.take(indices[crowded])])
+        repeats = np.diff(rows.cumsum(axis=1).clip(max=self.k), axis=1, prepend=0)
+        with_copies = np.column_stack([np.zeros(len(crowded)), distances[crowded]])
+        result = np.empty((len(self), self.k))
+        result[:, : distances.shape[1]] = distances
+        result[crowded] = with_copies.repeat(repeats.ravel()).reshape(-1, self.k)
+        return result
 
     def map_blocks(self, formula: Callable[[Block], np.ndarray]) -> np.ndarray:
         """A value for each point, from a formula that works on a `Block` of points at a time."""
