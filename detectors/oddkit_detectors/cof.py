@@ -27,7 +27,8 @@ class COFDetector(GraphDetector):
     ## Differences from other libraries
 
     PyOD adds the neighbours in order of their distance from $x$, not along the paper's
-    set-based path, and scores new rows by fitting on their batch alone. ELKI follows the path.
+    set-based path, and scores new rows by fitting on their batch alone. ELKI follows the path,
+    but its scores are $(k + 1) / k$ times these.
     """
 
     name = "cof"

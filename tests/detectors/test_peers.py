@@ -85,7 +85,7 @@ def elki(tmp_path):
         ("lof", "lof.LOF -lof.k 7", np.asarray),
         ("loop", "lof.LoOP -loop.kcomp 7 -loop.lambda 3", np.asarray),
         ("ldof", "lof.LDOF -ldof.k 7", np.asarray),
-        ("cof", "lof.COF -cof.k 7", np.asarray),
+        ("cof", "lof.COF -cof.k 7", lambda score: score * 7 / 8),  # ELKI divides k terms by k + 1.
         ("rknn", "distance.ODIN -odin.k 7", lambda share: 1 / (1 + 7 * share)),
     ],
 )

@@ -15,7 +15,7 @@ class Threshold:
 
     @classmethod
     def of(cls, scores: np.ndarray, contamination: float) -> Self:
-        """Flag this share of `scores`; if a tie leaves none, the tied rows, unless they are most."""
+        """Flag this share. If a tie leaves none flagged, flag the tied, unless they are most."""
         score = -float(np.quantile(-scores, contamination))
         tied = np.count_nonzero(scores == score)
         return cls(score, inclusive=bool(scores.max() == score and 2 * tied <= len(scores)))
