@@ -67,7 +67,7 @@ class LinearCells:
     """Misses of straight-line predictions, in units of those of the rows that it was given."""
 
     def __init__(self, values: np.ndarray) -> None:
-        ridge = 0.1 * values.var(axis=1).mean() or 1
+        ridge = max(0.1 * values.var(axis=1).mean(), 1e-9)
         self.regression = _Regression(values[:, None], values, ridge)
         self.usual = np.sqrt(self.regression.mean_square_miss + ridge)
 
@@ -91,7 +91,7 @@ class CurvedCells:
         weights = (columns + bends) / _group_count(scores)
         self.edges = _EDGES if rows >= _ROWS_PER_WEIGHT * weights else _EDGES[[0, -1]]
         features, tamed = self._features(scores), scores.clip(_EDGES[0], _EDGES[-1])
-        self.regression = _Regression(features, tamed, 0.01 + 1 / rows)
+        self.regression = _Regression(features, tamed, 0.001 + 1 / rows)
         spread = np.maximum(tamed.std(axis=1, keepdims=True), 1 / rows)
         self.usual = (np.sqrt(self.regression.mean_square_miss) / spread).clip(_BEST_FIT, 1)
 

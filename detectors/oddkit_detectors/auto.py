@@ -8,7 +8,7 @@ from oddkit_detectors._auto_scales import Scales
 
 _SAMPLE = 8192
 _ALARM_QUANTILE = 0.97
-_ALARM_WEIGHT = 12
+_ALARM_WEIGHT = 20
 _CELLS_AT_ONCE = 1 << 16
 
 
@@ -30,10 +30,10 @@ class AutoDetector(Detector):
 
     A fourth, $e$, is the largest miss of a curved prediction on columns made roughly normal. It
     counts only beyond its 97th percentile $q$, and lifts a row with one wrong cell to the top.
-    With $s$ a measure's mean absolute deviation from its median,
+    With $s$ a measure's mean absolute deviation from its median, far values capped,
 
     $$\text{score}(x) = \frac{a(x)}{s_a} + \frac{b(x)}{s_b} + \frac{c(x)}{s_c}
-    + 12 \max(0, e(x) - q)$$
+    + 20 \max(0, e(x) - q)$$
 
     Constant columns are left out. A new row that differs in one outranks every training row.
 
@@ -98,7 +98,8 @@ class AutoDetector(Detector):
 
     def explain_columns(self, X: np.ndarray) -> np.ndarray:
         """Return about how much each cell adds to its row's score, as rows × columns."""
-        return np.vstack(in_parallel(self._cell_terms, _pieces(self.checked_rows(X))))
+        with np.errstate(over="ignore"):  # What overflows is clipped.
+            return np.vstack(in_parallel(self._cell_terms, _pieces(self.checked_rows(X))))
 
     def _cell_terms(self, X: np.ndarray) -> np.ndarray:
         standard = self.scales_.standard(X)
@@ -144,6 +145,9 @@ def _pieces(X: np.ndarray) -> list[np.ndarray]:
 
 def _spread(measure: np.ndarray) -> float:
     """The mean absolute deviation from the median, kept clear of mere rounding."""
-    measure = np.sort(measure)
+    measure = np.sort(measure)  # So that the sum ignores the rows' order.
     median = measure[len(measure) // 2]
-    return max(np.abs(measure - median).mean(), 1e-3 * median, 1e-6)
+    deviations = np.abs(measure - median)
+    # Without a cap, a burst would widen the spread as fast as it moved away.
+    cap = max(5 * np.quantile(deviations, 0.9), deviations.max() / 10)
+    return max(np.minimum(deviations, cap).mean(), 1e-3 * median, 1e-6)

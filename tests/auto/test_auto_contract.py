@@ -77,6 +77,7 @@ def test_leaving_a_constant_columns_value_is_unusual(value):
     X = np.insert(np.random.default_rng(0).normal(size=(500, 4)), 2, value, axis=1)
     detector, row = AutoDetector().fit(X), np.array([[0, 0, value + 1, 0, 0]])
     assert detector.outlier_score(row)[0] > detector.outlier_scores_.max()
+    assert detector.explain_columns(row).argmax() == 2
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 3), (2, 2), (500, 4)])
@@ -86,10 +87,18 @@ def test_equal_rows_tie_and_any_other_row_is_unusual(shape):
     assert list(detector.predict(np.full((2, shape[1]), [[2.5], [3]]))) == [1, -1]
 
 
+def test_ordinary_rows_that_barely_differ_are_scored():
+    X = np.zeros((400, 2))
+    X[:8], X[8:12] = 1, 1e-158
+    assert set(np.argsort(-scores(X))[:8]) == set(range(8))
+
+
 @given(st.data(), array_shapes(min_dims=2, max_dims=2, max_side=12))
 def test_any_finite_table_gets_finite_scores(data, shape):
     tables = arrays(float, shape, elements=st.floats(allow_nan=False, allow_infinity=False))
     detector = AutoDetector().fit(data.draw(tables))
     largest = np.finfo(float).max  # What the base class would turn an overflow into.
     assert (detector.outlier_scores_ < largest).all()
-    assert (detector.outlier_score(data.draw(tables)) < largest).all()
+    new = data.draw(tables)
+    assert (detector.outlier_score(new) < largest).all()
+    assert np.isfinite(detector.explain_columns(new)).all()

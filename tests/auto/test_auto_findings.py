@@ -22,6 +22,13 @@ def test_a_burst_cannot_hide(rows, columns, spread):
     assert roc_auc_score(burst, scores(X)) >= 0.99
 
 
+def test_a_very_far_burst_outranks_heavy_tails():
+    X = np.random.default_rng(0).standard_t(2, (3000, 8))
+    burst = np.arange(3000) < 150
+    X[burst] = 20 * X.max()
+    assert roc_auc_score(burst, scores(X)) >= 0.995
+
+
 @pytest.mark.parametrize("rows", [8, 15, 40, 300, 20_000])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_grossly_wrong_cell_ranks_first(rows, seed):
@@ -72,6 +79,15 @@ def test_an_ordinary_value_in_the_wrong_row_ranks_high_until_mended(relation, ro
     assert {low, high} <= set(np.argsort(-detector.outlier_scores_)[:5])
     mended = detector.outlier_score(clean[[low, high]])
     assert (mended < np.quantile(detector.outlier_scores_, 0.97)).all()
+
+
+@pytest.mark.parametrize("error", [-2, 50, 1e9])
+def test_the_wrong_cell_adds_most_to_the_score(error):
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(1000, 2)), 3, axis=1) + 0.2 * rng.normal(size=(1000, 6))
+    wrong = np.arange(12) % 6
+    X[np.arange(12), wrong] += error * np.sign(X[np.arange(12), wrong])
+    assert list(AutoDetector().fit(X).explain_columns(X[:12]).argmax(axis=1)) == list(wrong)
 
 
 @pytest.mark.parametrize("rows", [500, 50_000])
