@@ -228,3 +228,12 @@ def test_any_content_gives_a_table_or_a_message(read, content):
     else:
         assert table.frame.shape == table.original.shape == (len(table.places), len(table.formats))
         assert table.frame.size > 0
+
+
+def test_a_last_row_with_only_a_name_is_kept(read):
+    assert len(read("name,x,y\nAl Li,1,5\nBo Ek,4,2\nDi Wu,3,3\nCy Oh,,\n").frame) == 4
+
+
+def test_more_details_than_records(read):
+    details = "".join(f"Setting {letter}: on\n" for letter in "abcdefghijklmnopqrstuvwxyz")
+    assert read(details + CLEAN).frame.to_dict("list") == EXPECTED

@@ -306,3 +306,18 @@ def test_several_gaps_in_a_row_are_filled_to_fit_together():
     preparation = Preparation()
     filled = preparation.fit_transform(with_gaps(clean, 0.3))
     assert set(map(tuple, filled)) == set(map(tuple, preparation.transform(clean)))
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("sentinel", [9.97e36, -1e20])
+def test_one_huge_value_does_not_erase_the_others(scale, sentinel):
+    values = np.append(np.linspace(1, 2, 50), sentinel)[:, None]
+    preparation = Preparation(scale)
+    X = preparation.fit_transform(values)
+    np.testing.assert_allclose(preparation.columns[0].decode(X), values[:, 0])
+
+
+def test_an_ambiguous_column_that_is_dropped_is_no_obstacle(read):
+    preparation = Preparation(drop=["day"])
+    table = read("day,x\n01/02/2024,1.5\n03/04/2024,2.5\n", preparation.formats)
+    assert preparation.fit_transform(table).tolist() == [[-1], [1]]

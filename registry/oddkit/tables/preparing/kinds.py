@@ -16,7 +16,8 @@ CODE_NAME = re.compile(
     r"(^| )(id|uuid|guid|zip|zipcode|postcode|plz|code|phone|telephone|ssn|iban|isbn|ean|sku)$|^id "
 )
 SERIAL_NAME = re.compile(
-    r"(id|#|(^| )(no|nr|num|number|key|ref|reference|serial|account|invoice|ticket|order)|nummer)$"
+    r"((^| )(no|nr|num|number|key|ref|reference|serial|account|invoice|ticket|order)|nummer|#)$"
+    r"|(user|cust|customer|client|account|order|item|product|record|row|patient|session)id$"
     r"|^(index|idx|row|unnamed 0|index level 0)$"
 )
 
@@ -60,8 +61,7 @@ def judge_numbers(name: str, values: np.ndarray) -> Verdict:
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     if CODE_NAME.search(_words(name)):
         return _by_code_name(distinct, len(present))
-    named = SERIAL_NAME.search(_words(name)) and not _words(name).endswith(("paid", "bid", "acid"))
-    if named and distinct > 0.9 * len(present) and ordered[0] >= 0:
+    if SERIAL_NAME.search(_words(name)) and distinct > 0.9 * len(present) and ordered[0] >= 0:
         return "identifier", "named like an ID"
     if _counts_rows(ordered, distinct):
         return "identifier", "a running number"

@@ -31,6 +31,10 @@ def _check_choice(value: str, choices: tuple[str, ...], what: str) -> None:
         )
 
 
+def _format_of(kind: str) -> Format:
+    return Format(kind if kind in SCALED else "text")
+
+
 class Preparation:
     """Turns a table into finite numbers, the same way for training rows and for later ones.
 
@@ -89,7 +93,13 @@ class Preparation:
 
     @property
     def formats(self) -> dict[str, Format]:
-        """How the columns were written: pass it to `read_table` to read a later file alike."""
+        """How to read a file for this preparation: pass it to `read_table`.
+
+        Before fitting, these are the kinds that the options give.
+        """
+        if self._columns is None and self._scaling is None:
+            told = self.kinds | dict.fromkeys(self.drop, "dropped")
+            return {str(name): _format_of(kind) for name, kind in told.items()}
         return {c.name: c.format if c.positions else Format("text") for c in self.columns}
 
     def summary(self) -> list[str]:
@@ -108,7 +118,7 @@ class Preparation:
             told = dict.fromkeys(names, "number") | told
         wanted: dict[str, Format | None] = dict.fromkeys(names)
         wanted |= {n: Format("text") for n in names if frame[n].dtype.name == "category"}
-        wanted |= {name: Format(kind if kind in SCALED else "text") for name, kind in told.items()}
+        wanted |= {name: _format_of(kind) for name, kind in told.items()}
         frame, formats = typed(data, frame, wanted)
         self._columns = fit_columns(frame, formats, told, keep, self.scale)
         if not self.used:

@@ -11,6 +11,7 @@ import numpy as np
 # A scaled value past this would overflow in a detector's squares.
 FARTHEST = 1e150
 INFINITY_IN_RANGES = 10
+SWAMPING = 1e8
 
 
 class Scaling(NamedTuple):
@@ -55,8 +56,8 @@ class Scaling(NamedTuple):
         return Scaling(*(float(part[position]) for part in self))
 
 
-def _quantile(ordered: np.ndarray, counts: np.ndarray, share: float) -> np.ndarray:
-    place, columns = (counts - 1) * share, np.arange(len(ordered))
+def _quantiles(ordered: np.ndarray, counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    place, columns = (counts - 1) * shares, np.arange(len(ordered))
     below, above = ordered[columns, place.astype(int)], ordered[columns, np.ceil(place).astype(int)]
     return below + (above - below) * (place % 1)
 
@@ -79,20 +80,22 @@ def fit_scaling(X: np.ndarray, method: str) -> Scaling:
     exponents = np.frexp(np.maximum(-low, high))[1].clip(-1000, 1000)
     unit = np.ldexp(1.0, np.where(high > low, -exponents, 0))
     ordered *= unit[:, None]
+    median = ordered[np.arange(len(ordered)), (counts - 1) // 2]
+    ordered -= median[:, None]
+    lower, middle, upper = _quantiles(ordered, counts, np.array([[0.25], [0.5], [0.75]]))
     if method == "minmax":
         origin, center, spread = low * unit, zeros, high * unit - low * unit
     else:
-        origin = ordered[np.arange(len(ordered)), (counts - 1) // 2]
-        ordered -= origin[:, None]
         if has_gaps:
             ordered[np.isnan(ordered)] = 0
-        center = ordered.sum(axis=1) / counts
+        origin, center = median, ordered.sum(axis=1) / counts
         # No digits cancel, as the mean is within one standard deviation of the median.
         spread = np.sqrt(np.einsum("ij,ij->i", ordered, ordered) / counts - center**2)
     if method == "robust":
-        center = _quantile(ordered, counts, 0.5)
-        middle_half = _quantile(ordered, counts, 0.75) - _quantile(ordered, counts, 0.25)
-        spread = np.where(middle_half > spread / FARTHEST, middle_half, spread)
+        center, spread = middle, np.where(upper - lower > spread / FARTHEST, upper - lower, spread)
+    # One sentinel such as 1e20 drags the centre so far that all other values would round to one.
+    swamped = (upper > lower) & (np.abs(origin - median + center) > SWAMPING * (upper - lower))
+    origin, center = np.where(swamped, median, origin), np.where(swamped, 0, center)
     spread = np.where(spread > 0, spread, 1.0)
     low, high = ((bound * unit - origin - center) / spread for bound in (low, high))
     return Scaling(unit, origin, center, spread, low, high)

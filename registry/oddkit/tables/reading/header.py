@@ -62,8 +62,10 @@ class _Head:
         shapes = [[cell[:100].translate(ZEROED) for cell in row] for row in self.rows]
         self.sorts = [[_sort_of(shape) for shape in row] for row in shapes]
         self.shapes = [[DIGIT_RUN.sub("0", shape) for shape in row] for row in shapes]
-        half = len(self.rows) // 2
-        self.width = median_high(map(_filled, self.rows[half:]))
+        filled = list(map(_filled, self.rows))
+        first_wide = next(row for row, count in enumerate(filled) if 2 * count >= max(filled))
+        half = (first_wide + len(self.rows)) // 2
+        self.width = median_high(filled[half:])
         self.usual = [set(column) for column in zip(*self.shapes[half:], strict=True)]
         self.typed = [
             position
@@ -183,7 +185,7 @@ def split_header(grid: Grid, header_row: int | None, notes: list[str]) -> tuple[
     if grid.fields is not None:
         labels = labels[: grid.fields[header]]
     start = header + 1
-    while start < min(header + 3, len(head.rows) // 2) and head.width > 1 and head.is_units(start):
+    while start < min(header + 3, len(head.rows) - 2) and head.width > 1 and head.is_units(start):
         notes.append(f"Skipped {word} {grid.places[start]}, which describes the columns.")
         start += 1
     return labels, grid.select(slice(start, None))

@@ -57,7 +57,8 @@ def footer(grid: Grid) -> np.ndarray:
         elif re.match(TOTAL, label) or STATISTIC.fullmatch(label):
             is_footer = among_values or gaps > 0 or set_apart
         else:
-            prose = " " in label or not label[0].isalnum()
+            lengths = {len(cell.split()) for cell in columns[column] if cell != label}
+            prose = len(label.split()) not in lengths or ":" in label or not label[0].isalnum()
             alone = len(filled) == 1 and gaps > 0
             keyed = len(filled) == 2 and gaps > 1 and (label.endswith(":") or set_apart)
             is_footer = keyed or (alone and (prose or set_apart or among_values))

@@ -55,7 +55,7 @@ def _content(path: Path) -> bytes:
             pieces = []
             while piece := file.read(max(path.stat().st_size, 2**20)):
                 pieces.append(piece)
-                limits.check_bytes(len(piece) * len(pieces))
+                limits.check_bytes(sum(map(len, pieces)))
         content = b"".join(pieces)
         if not content.startswith(b"\x1f\x8b"):
             return content

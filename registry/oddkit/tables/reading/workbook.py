@@ -78,6 +78,8 @@ def read_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Gri
         RuntimeError,
     ) as error:
         raise InputError(f"the workbook is damaged or encrypted: {quoted(error)}.") from None
+    filled = [position for position, row in enumerate(rows) if row.count("") < len(row)]
+    rows = [rows[position] for position in filled]
     columns, numbers = [], {}
     for position in range(sheet.width):
         cells = [row[position] for row in rows]
@@ -86,4 +88,4 @@ def read_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Gri
         if float in set(map(type, cells)):
             numbers[position] = np.array([c if type(c) is float else np.nan for c in cells])
     first_row = sheet.start[0] if sheet.start else 0
-    return Grid(columns, np.arange(1, len(rows) + 1) + first_row, numbers=numbers)
+    return Grid(columns, np.array(filled, np.int64) + first_row + 1, numbers=numbers)
