@@ -1,9 +1,10 @@
 """Lists of neighbours that differ in length, stored flat."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
+
+from oddkit.neighbors.lazy import lazy
 
 TIE_FACTOR = 1 / (1 - 1e-12)
 """A distance is tied with a smaller one when it is at most this many times as large."""
@@ -23,7 +24,7 @@ class Edges:
     indices: np.ndarray
     distances: np.ndarray
 
-    @functools.cached_property
+    @lazy
     def sizes(self) -> np.ndarray:
         """The number of each point's edges."""
         return self.starts[1:] - self.starts[:-1]
@@ -50,12 +51,15 @@ class Edges:
 
     def search(self, points: np.ndarray, limits: np.ndarray) -> np.ndarray:
         """For each of `points`, the position of its first edge that is longer than its limit."""
-        position, end = self.starts[points], self.starts[points + 1]
-        position = np.broadcast_to(position, limits.shape)
-        for power in reversed(range(int((end - position).max(initial=0)).bit_length())):
-            ahead = np.minimum(position + (1 << power), end)
-            position = np.where(self.distances[ahead - 1] <= limits, ahead, position)
-        return position
+        last_within, last = self.starts.take(points) - 1, self.starts.take(points + 1) - 1
+        for power in reversed(range(self._largest_size.bit_length())):
+            ahead = np.minimum(last_within + (1 << power), last)
+            last_within += (self.distances.take(ahead) <= limits) * (ahead - last_within)
+        return last_within + 1
+
+    @lazy
+    def _largest_size(self) -> int:
+        return int(self.sizes.max())
 
 
 @dataclass(frozen=True)

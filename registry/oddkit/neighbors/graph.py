@@ -1,6 +1,5 @@
 """The neighbour graph of the training rows, and its answer for new rows."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from oddkit.errors import InputError
 from oddkit.neighbors.edges import ReverseEdges
+from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.locations import Locations, read_only
 from oddkit.neighbors.neighborhoods import Neighborhoods
 from oddkit.neighbors.search import Balls, Index, TooManyEdges, unit_rows
@@ -77,11 +77,11 @@ class NeighborGraph(Neighborhoods):
         """The votes that a row at each location gets: see `Neighborhoods.votes`."""
         return self._ballots.training_votes(np.asarray(weights, dtype=np.float64))
 
-    @functools.cached_property
+    @lazy
     def _ballots(self) -> Ballots:
         return Ballots(self.edges, self.locations.counts)
 
-    @functools.cached_property
+    @lazy
     def _balls(self) -> Balls:
         return self.index.balls(self.reach)
 
@@ -100,7 +100,7 @@ class _Query:
     location_of_row: np.ndarray
     point_of_new_row: np.ndarray
 
-    @functools.cached_property
+    @lazy
     def reverse(self) -> ReverseEdges:
         count = len(self.search.points)
         limit = edge_limit(count, self.graph.k)
@@ -126,7 +126,7 @@ class NewNeighborhoods(Neighborhoods):
         values[location < 0] = per_point[self._query.point_of_new_row]
         return values
 
-    @functools.cached_property
+    @lazy
     def reverse(self) -> ReverseEdges:
         """To each point from the training locations y with d(x, y) ≤ r(y)."""
         widest = self._query.reverse

@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 
+from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.threads import in_parallel, slices
 
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -48,15 +49,17 @@ class Locations:
     def find(self, rows: np.ndarray) -> np.ndarray:
         """Return the number of the location that each row equals, or -1."""
         hashes = _row_hashes(rows, self._seed)
-        found = np.minimum(self._hashes.searchsorted(hashes), len(self) - 1)
-        found[self._hashes[found] != hashes] = -1
-        likely = (found >= 0).nonzero()[0]
+        nearby = self._hashes.searchsorted(hashes)
+        likely = (self._hashes.take(nearby, mode="clip") == hashes).nonzero()[0]
+        found = np.full(len(rows), -1)
         if len(likely):
-            differs = self.points.take(found[likely], 0) != rows.take(likely, 0)
-            found[likely[differs.any(axis=1)]] = -1
+            equal = likely[
+                (self.points.take(nearby[likely], 0) == rows.take(likely, 0)).all(axis=1)
+            ]
+            found[equal] = nearby[equal]
         return found
 
-    @functools.cached_property
+    @lazy
     def coordinate_rank(self) -> np.ndarray:
         """Each location's place when they are sorted by first column, then second, and so on."""
         return np.lexsort(self.points.T[::-1]).argsort()

@@ -1,7 +1,6 @@
 """What a formula may ask about the neighbours of a set of points."""
 
 import abc
-import functools
 from collections.abc import Callable
 from typing import Self
 
@@ -10,6 +9,7 @@ import numpy as np
 from oddkit.errors import InputError
 from oddkit.neighbors.blocks import Block, map_blocks
 from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
+from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.locations import Locations, read_only
 from oddkit.neighbors.ties import Nearest, Search, edges_with_ties
 
@@ -59,18 +59,18 @@ class Neighborhoods(abc.ABC):
         """The search's result: at least k + 1 locations for each point, if there are as many."""
         return self._search.nearest
 
-    @functools.cached_property
+    @lazy
     def radius(self) -> np.ndarray:
         """r(x): the distance from each point to its k-th nearest location, or to its farthest."""
         distances = self.nearest.distances[:, : self.k]
         return read_only(distances[:, -1].copy() if distances.size else np.zeros(len(self)))
 
-    @functools.cached_property
+    @lazy
     def reach(self) -> np.ndarray:
         """The longest distance that ties with `radius`: N(x) is all that lies within it."""
         return read_only(self.radius * TIE_FACTOR)
 
-    @functools.cached_property
+    @lazy
     def edges(self) -> Edges:
         """N(x): from each point to its neighbouring locations, ties included."""
         return Edges(*map(read_only, edges_with_ties(self._search, self.k, self.reach)))

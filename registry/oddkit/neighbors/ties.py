@@ -1,6 +1,5 @@
 """From a search's k nearest to whole neighbourhoods, with every tie at the k-th distance."""
 
-import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from oddkit.errors import InputError
 from oddkit.neighbors.edges import TIE_FACTOR, Edges
+from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.locations import read_only
 from oddkit.neighbors.search import Index, TooManyEdges
 
@@ -34,7 +34,7 @@ class Search:
     own: bool
     """Whether point i is location i, and so not its own neighbour."""
 
-    @functools.cached_property
+    @lazy
     def nearest(self) -> Nearest:
         """One more than k locations for each point, which shows where ties go on."""
         shape = len(self.points), min(self.largest_k + 1, self.location_count - self.own)

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
+from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.threads import in_parallel, slices
 from oddkit.neighbors.ties import starts_tie_group
 
@@ -35,17 +36,19 @@ class Ballots:
 
     def new_votes(self, reverse: ReverseEdges, weights: np.ndarray) -> np.ndarray:
         """What each new point would receive if it alone were added."""
-        voters, distances = reverse.indices, reverse.distances
-        limits = np.array([np.nextafter(distances / TIE_FACTOR, 0), distances * TIE_FACTOR])
-        positions = self._edges.search(voters, limits)
-        first = self._edges.starts.take(voters)
+        edges, voters, reach = self._edges, reverse.indices, reverse.distances * TIE_FACTOR
+        first, copies = edges.starts.take(voters), self._counts.take(voters)
+        nearer = edges.search(voters, reverse.distances / TIE_FACTOR)
+        no_farther = nearer.copy()
+        tied = (edges.distances.take(nearer, mode="clip") <= reach).nonzero()[0]
+        if len(tied):
+            no_farther[tied] = edges.search(voters[tied], reach[tied])
         if self._has_copies:
-            positions, first = self._rows_before.take(positions), self._rows_before.take(first)
-        (nearer, no_farther), copies = positions, self._counts.take(voters)
+            first, nearer, no_farther = map(self._rows_before.take, (first, nearer, no_farther))
         shares = _share(weights, copies - 1 + nearer - first, no_farther - nearer + 1)
         return reverse.sum(shares * copies).round(_DECIMALS)
 
-    @functools.cached_property
+    @lazy
     def _rows_before(self) -> np.ndarray:
         return _totals(self._counts.take(self._edges.indices))
 
