@@ -21,7 +21,8 @@ def hit_rate(
 
     Every anomaly counts in the first, whether or not the detector ranked it high.
     """
-    named, found = [], []
+    named: list[bool] = []
+    found = []
     anomalies = int(rows * ANOMALY_SHARE)
     for seed in seeds:
         table, wrong = plant(make, rows, anomalies, conditional, seed)

@@ -1,6 +1,7 @@
 import re
 import runpy
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def test_the_default_names_the_wrong_cell_first(make, conditional):
     assert share_named(None, make, conditional) >= 0.9
 
 
-@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"auto", "ecod"}))
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"auto"}))
 def test_other_detectors_name_an_extreme_cell(name):
     assert share_named(name, planted["independent"], False) >= 0.85
 
@@ -56,17 +57,30 @@ def test_a_third_party_is_explained_by_what_it_looks_at_not_by_what_looks_odd():
     assert named == {"b"}
 
 
-def test_a_detectors_own_account_decides_the_order():
+@pytest.mark.parametrize("favoured", "ac")
+def test_a_detectors_own_account_settles_a_close_call(favoured):
     class Accountable(oddkit.Detector):
         def score_rows(self, X):
             return np.abs(X).sum(axis=1)
 
         def explain_columns(self, X):
-            return np.abs(X) * [1, 1, 100, 1]
+            return np.abs(X) * [name == favoured for name in "abcd"]
 
     table = noise()
-    table.loc[7, ["a", "c"]] = 50, 6
-    assert [reason.column for reason in reasons_of(table, 7, Accountable())][:2] == ["c", "a"]
+    table.loc[7, ["a", "c"]] = 9
+    assert reasons_of(table, 7, Accountable())[0].column == favoured
+
+
+def test_a_detector_that_judges_rows_by_their_batch_is_explained():
+    class WithinBatch(oddkit.Detector):
+        contract_exceptions = MappingProxyType({"batch-independence": "It centres each batch."})
+
+        def score_rows(self, X):
+            return np.abs(X - X.mean(axis=0)).sum(axis=1)
+
+    table = noise()
+    table.loc[7, "c"] = 9
+    assert reasons_of(table, 7, WithinBatch())[0].column == "c"
 
 
 def test_a_score_that_no_cell_moves_blames_no_cell():

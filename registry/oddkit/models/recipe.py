@@ -23,11 +23,12 @@ def describe(detector: Detector) -> tuple[dict[str, Any], dict[str, np.ndarray]]
         "name": getattr(detector, "name", None),
         "package": _package(detector),
         "params": _as_json(detector.get_params(deep=False)),
-        "columns": _as_json(detector._columns),
+        "columns": _as_json(detector.columns_),
     }
     # Rows that it has not seen: a change may leave the training scores as they were.
     rows = detector.X_train_
-    some = rows[np.linspace(0, len(rows) - 1, _PROBES + 1).astype(int)]
+    count = len(rows) if "batch-independence" in detector.contract_exceptions else _PROBES
+    some = rows[np.linspace(0, len(rows) - 1, count + 1).astype(int)]
     probes = some[1:] * 0.25 + some[:-1] * 0.75
     arrays = {
         "rows": rows,

@@ -17,8 +17,9 @@ _STAGES = (1, 3, 8, 48)  # How many of a row's trials each stage has reached, th
 _ODD = 2.0  # About 2.3 standard deviations, or a category a seventh as common as its crowd's.
 _USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
 _ALL_ROWS_DISCOUNT = 0.7  # Other things equal, "similar rows have" tells the reader more.
-_LAST_RESORT = 0.02
-_CLOSE_SECOND = 0.85
+_LAST_RESORT = 0.02  # For a trial that is unlikely to show anything new.
+_UNACCOUNTED = 0.8  # A detector's own account settles close calls; alone it named fewer cells.
+_CLOSE_SECOND = 0.7
 
 
 class Blamed(NamedTuple):
@@ -43,9 +44,11 @@ class Inquiry:
 
     def blame(self, X: np.ndarray) -> list[Blamed]:
         """Return the first cell of each row of X that has one, then the second, and so on."""
-        rows, scores = np.arange(len(X)), self._detector.outlier_score(X)
+        rows, scores = np.arange(len(X)), self._score(X)
         crowds, oddness = self._compare(X)
         weight, odd = _weights(oddness), oddness >= _ODD
+        if hasattr(self._detector, "explain_columns"):
+            weight *= self._own_account(X)
         found, last_fall = [], np.full(len(X), -1)
         for turn in range(_MOST_TURNS):
             evidence, after = self._hear(X, scores, crowds, weight)
@@ -87,46 +90,48 @@ class Inquiry:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The evidence of each trial, and the score that it left; one not made changes nothing."""
         evidence, after = np.zeros(weight.shape), scores[:, None].repeat(weight.shape[1], axis=1)
-        own_account = self._own_account(X, weight)
-        promise = weight if own_account is None else own_account
-        order, best = np.argsort(-promise, axis=1, kind="stable"), np.zeros((len(X), 1))
-        stages = _STAGES if own_account is None else _STAGES[1:2]
-        for stage in np.split(order, stages, axis=1)[:-1]:
+        order, best = np.argsort(-weight, axis=1, kind="stable"), np.zeros((len(X), 1))
+        for stage in np.split(order, _STAGES, axis=1)[:-1]:
             # Evidence is at most the weight, so a trial too light to compete need not be made.
-            rows, places = np.nonzero(np.take_along_axis(promise, stage, 1) > best)
+            rows, places = np.nonzero(np.take_along_axis(weight, stage, 1) > _CLOSE_SECOND * best)
             trials = stage[rows, places]
             if not len(rows):
                 break
-            mended = self._mended(X[rows], trials, crowds[rows, trials])
-            after[rows, trials] = lower = self._detector.outlier_score(mended)
-            if own_account is not None:
-                return own_account * (after < scores[:, None]), after
+            lower = self._score(self._mended(X[rows], trials, crowds[rows, trials]))
             evidence[rows, trials] = self._progress(scores[rows], lower) * weight[rows, trials]
-            best = evidence.max(axis=1, keepdims=True)
+            after[rows, trials], best = lower, evidence.max(axis=1, keepdims=True)
         return evidence, after
 
-    def _own_account(self, X: np.ndarray, weight: np.ndarray) -> np.ndarray | None:
-        """What a detector that can tell says each cell adds, under the cell's weightier trial."""
-        if not hasattr(self._detector, "explain_columns"):
-            return None
-        terms = np.asarray(self._detector.explain_columns(X))
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        if "batch-independence" not in self._detector.contract_exceptions:
+            return self._detector.outlier_score(X)
+        # It judges a row by the rest of its batch, so the batch has to look like the table.
+        return self._detector.outlier_score(np.vstack([X, self._ordinary.rows]))[: len(X)]
+
+    def _own_account(self, X: np.ndarray) -> np.ndarray:
+        """A factor for each trial: 1 where the detector itself says that a cell adds most."""
+        terms = np.asarray(self._detector.explain_columns(X)).clip(min=0)  # type: ignore[attr-defined]
         terms = np.column_stack([terms[:, peers.positions].sum(axis=1) for peers in self._peers])
-        similar, everyone = weight[:, ::2], weight[:, 1::2]
-        taken = np.stack([similar > everyone, (everyone >= similar) & (everyone > 0)], axis=2)
-        return (terms.clip(min=0)[:, :, None] * taken).reshape(weight.shape)
+        shares = terms / terms.max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
+        return (_UNACCOUNTED + (1 - _UNACCOUNTED) * shares).repeat(2, axis=1)
 
     def _progress(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The share of the way from a row's score down to a usual one, from 0 to 1."""
+        """The share of the way from a row's score down to a usual one, from 0 to 1.
+
+        The way is measured in logarithms: a row that is still an outlier has not come far.
+        """
+        scores = np.array([before, after]) / 2 - self._usual / 2  # Halves cannot overflow.
+        unit = self._high / 2 - self._usual / 2 or scores[0]
         with np.errstate(all="ignore"):
-            share = (before / 2 - after / 2) / (before / 2 - self._usual / 2)
-        return np.where(before > self._usual, share, 0).clip(0, 1)
+            start, end = np.log(unit + scores.clip(min=0)) - np.log(unit)
+            return np.where(start > 0, 1 - end / start, 0).clip(0, 1)
 
     def _mended(self, X: np.ndarray, trials: np.ndarray, crowds: np.ndarray) -> np.ndarray:
         """Make one trial in each row of X, in place."""
         columns = trials // 2
         for column in np.flatnonzero(np.bincount(columns)):
             rows, peers = np.flatnonzero(columns == column), self._peers[column]
-            X[np.ix_(rows, peers.positions)] = peers.values.typical[crowds[rows]]
+            X[rows[:, None], peers.positions] = peers.values.typical[crowds[rows]]
         return X
 
 

@@ -108,7 +108,7 @@ def _reading_notes(source: Source) -> list[str]:
 def _with_plain_preparation(detector: Detector, source: Source) -> Model:
     if not isinstance(detector, Detector) or not detector.__sklearn_is_fitted__():
         raise InputError("model must be a model file, a Model or a fitted detector.")
-    names = column_names(detector._columns or source.written.columns)
+    names = column_names(detector.columns_ or source.written.columns)
     if len(names) != detector.n_features_in_:
         raise InputError(
             f"The model takes {detector.n_features_in_} unnamed columns of numbers, "

@@ -1,12 +1,12 @@
 """Turning a ranking into a verdict, for a user who asks for one."""
 
-import copy
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddkit.detector.base import Detector
+from oddkit.detector.threshold import Threshold
 from oddkit.tables.words import counted
 
 
@@ -35,10 +35,7 @@ class Flags:
 
 def flag(detector: Detector, scores: np.ndarray, contamination: float) -> Flags:
     """Flag the rows as `predict` would if these were the training scores."""
-    judge = copy.copy(detector)
-    judge.contamination = contamination
-    judge._set_threshold(-scores)
     asked = math.ceil(contamination * (len(scores) - 1))  # The rows beyond that quantile.
     last = np.partition(scores, -max(asked, 1))[-max(asked, 1)]
     tied = int(np.count_nonzero(scores == last))
-    return Flags(judge.label_scores(scores) == -1, asked, tied if tied > 1 else 0)
+    return Flags(Threshold.of(scores, contamination).flags(scores), asked, tied if tied > 1 else 0)

@@ -83,7 +83,7 @@ def score(
 
     with progress_bar() as progress:
         steps = progress.add_task("Reading", total=4 + len(targets))
-        saved = models.load(model, allow_changed=allow_changed) if is_path(model) else model
+        saved: Any = models.load(model, allow_changed=allow_changed) if is_path(model) else model
         formats = saved.preparation.formats if isinstance(saved, Model) else {}
         source = open_source(data, read_options, formats)
 

@@ -48,8 +48,10 @@ def row_map(ranking: Ranking, top: np.ndarray) -> Figure:
     count = min(len(ranking), _MOST_MAPPED, _MOST_MAPPED_CELLS // ranking.X.shape[1])
     sample = np.random.default_rng(0).choice(len(ranking), count, replace=False)
     crowd, marked = np.split(_projected(ranking.X[np.r_[sample, top]]), [count])
-    axes.scatter(*crowd.T, s=7, color=_ORDINARY, alpha=0.3, linewidths=0, rasterized=True)
-    axes.scatter(*marked.T, s=24, color=_TOP, edgecolors="white", linewidths=0.5)
+    axes.scatter(
+        crowd[:, 0], crowd[:, 1], s=7, color=_ORDINARY, alpha=0.3, linewidths=0, rasterized=True
+    )
+    axes.scatter(marked[:, 0], marked[:, 1], s=24, color=_TOP, edgecolors="white", linewidths=0.5)
     for rank, point in zip(ranking.ranks[top[:_MOST_NUMBERED]], marked, strict=False):
         axes.annotate(str(rank), point, (3, 3), textcoords="offset points", weight="bold")
     axes.set(xlabel="first component", ylabel="second component", xticks=[], yticks=[])

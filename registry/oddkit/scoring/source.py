@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,7 @@ class Source:
         return ["" if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
 
 
-def is_path(data: object) -> bool:
+def is_path(data: object) -> TypeGuard[str | os.PathLike[str]]:
     """Whether `data` names a file."""
     return isinstance(data, str | os.PathLike)
 
