@@ -1,6 +1,7 @@
 """Checks that the parameter schema, the constructor and scikit-learn agree."""
 
 import inspect
+import traceback
 from collections.abc import Iterator
 from typing import Any
 from unittest import SkipTest
@@ -11,16 +12,25 @@ from oddkit.checks import samples
 from oddkit.checks.inputs import expect_refusal
 from oddkit.checks.rule import promise
 from oddkit.checks.subject import Subject, Unmet, expect, expect_finite
-from oddkit.detector.parameters import Schema, Validator
+from oddkit.detector.parameters import Schema, Validator, check_values
 
 DECLARE = (
     'Declare each parameter as `n_bins: int = oddkit.parameter(10, "Bins a column.", minimum=2)`, '
     "and write no `__init__`."
 )
 SMALL_K = 3  # scikit-learn checks on tables of as few as ten rows.
-# Its checks that oddkit's contract departs from: they want `decision_function` centred on zero.
-CENTRED_ON_ZERO = ("check_outliers_train",)
-BATCH_DEPENDENT = ("check_methods_subset_invariance", "check_methods_sample_order_invariance")
+CENTRED_ON_ZERO = "check_outliers_train"  # oddkit's `decision_function` is not, by design.
+# The scikit-learn checks that repeat a part of the contract from which a wrapper may be excused.
+EXCUSED_BY = {
+    "check_methods_subset_invariance": "batch-independence",
+    "check_methods_sample_order_invariance": "batch-independence",
+    "check_outliers_fit_predict": "training-rows",
+}
+KEYWORDS = {
+    *Validator.VALIDATORS,
+    *("then", "else", "minContains", "maxContains", "$defs"),  # Read along with another keyword.
+    *("default", "description", "title", "examples", "deprecated", "$comment"),
+}
 
 
 @promise(DECLARE)
@@ -31,7 +41,7 @@ def schema(subject: Subject) -> None:
         expect("default" in declared, f"{name} had no default")
         for keyword in ("type", "description"):
             expect(declared.get(keyword), f"{name} had no {keyword}")
-        for keyword in declared.keys() - _KEYWORDS:
+        for keyword in declared.keys() - KEYWORDS:
             raise Unmet(f"{name} had the limit {keyword!r}, which JSON Schema would ignore")
         for error in Validator(declared).iter_errors(declared["default"]):
             raise Unmet(f"the default of {name} was not allowed: {error.message}")
@@ -94,19 +104,23 @@ def scikit_learn(subject: Subject) -> None:
     if subject.has("n_neighbors"):
         least = subject.cls.get_parameter_schema()["n_neighbors"].get("minimum", 1)
         small["n_neighbors"] = max(SMALL_K, least)
-    excused = CENTRED_ON_ZERO + (BATCH_DEPENDENT if subject.cls.contract_exceptions else ())
     for estimator, check in estimator_checks_generator(subject.new(**small), mark=None):
         title = getattr(check, "func", check).__name__
+        if title == CENTRED_ON_ZERO or EXCUSED_BY.get(title) in subject.cls.contract_exceptions:
+            continue
         try:
-            if title not in excused:
-                check(estimator)
+            check(estimator)
         except SkipTest:
             continue
         except Exception as error:
-            raise Unmet(f"{title} failed: {str(error).strip().rstrip('.')}") from error
+            if not _refuses_forced_parameter(error):
+                raise Unmet(f"{title} failed: {str(error).strip().rstrip('.')}") from error
 
 
-_KEYWORDS = {*Validator.VALIDATORS, "default", "description", "title", "examples", "deprecated"}
+def _refuses_forced_parameter(error: BaseException) -> bool:
+    """Some checks force a value such as `n_clusters=1`, which a schema may rightly forbid."""
+    frames = traceback.walk_tb((error.__cause__ or error).__traceback__)
+    return any(frame.f_code is check_values.__code__ for frame, _ in frames)
 
 
 def _forbidden(declared: Schema) -> Iterator[Any]:

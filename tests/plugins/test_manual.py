@@ -1,0 +1,169 @@
+import re
+from html.parser import HTMLParser
+from urllib.parse import urlsplit
+
+import pytest
+
+import oddkit
+import oddkit_detectors
+from oddkit.manual import build, markup
+
+# A plugin with markup in every place that a page quotes, and one whose example raises.
+MARKED_UP = r"""
+import oddkit
+
+TEXT = "<blink>a</blink> [b](javascript:blink) ![c](//blink.invalid/c.png) {{ 7 * 191 }} | x"
+
+class MarkedUp(oddkit.Detector):
+    __doc__ = "\n\n".join([
+        TEXT,
+        "## " + TEXT,
+        "</div>\n::: os.getcwd",
+        "~~~\n```\n::: os.getcwd\n```\n~~~",
+        r"$\text{<blink>}$ $\href{javascript:blink}{x}$",
+    ])
+    name = "index"
+    capabilities = (TEXT,)
+    complexity = TEXT
+    contract_exceptions = {TEXT: TEXT}
+    references = (oddkit.Reference(authors=(TEXT,), title="", venue="", year=1, doi='"><blink>'),)
+    p: str = oddkit.parameter(TEXT, TEXT, enum=[TEXT])
+
+    def score_rows(self, X):
+        print(TEXT)
+        return abs(X).sum(axis=1)
+
+class Raises(oddkit.Detector):
+    name = "raises"
+
+    def score_rows(self, X):
+        raise OSError(TEXT)
+
+@oddkit.hookimpl
+def register_detectors():
+    return [MarkedUp, Raises]
+
+@oddkit.hookimpl
+def register_metrics():
+    return [oddkit.Metric("m", max, TEXT)]
+
+@oddkit.hookimpl
+def register_data_sources():
+    return [oddkit.DataSource("s", max, TEXT, {TEXT: {}, "a": {TEXT: {"default": TEXT}}})]
+"""
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.links, self.loaded, self.text = set(), [], [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        addresses = [value for key, value in attributes if key in ("href", "src") and value]
+        (self.links if tag == "a" else self.loaded).extend(addresses)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def site(module_shell):
+    (module_shell.folder / "marked.py").write_text(MARKED_UP)
+    done = module_shell("oddkit docs --out manual --plugin marked.py")
+    assert [line.partition(": OSError")[0] for line in done.stderr.splitlines()] == [
+        "warning: The example of raises failed"
+    ]
+    folder = module_shell.folder / "manual"
+    return folder, {
+        path.relative_to(folder).as_posix(): Page(path.read_text("utf-8"))
+        for path in folder.rglob("*.html")
+        if path.name != "404.html"
+    }
+
+
+@pytest.mark.parametrize("cls", oddkit_detectors.register_detectors(), ids=lambda cls: cls.name)
+def test_a_detectors_page_is_complete(site, cls):
+    folder, pages = site
+    page = pages[f"detectors/{cls.name}.html"]
+    parts = ["When to use it", "When it fails", repr(cls()), *cls.get_parameter_schema()]
+    assert [part for part in [*parts, *cls.capabilities] if part not in page.text] == []
+    assert "math" in page.tags
+    assert not re.search(r"\\[a-z]{2,}|\$", page.text), "some LaTeX was not typeset"
+    assert {f"https://doi.org/{work.doi}" for work in cls.references if work.doi} <= set(page.links)
+    assert f"{cls.name}.png" in page.loaded
+    assert (folder / f"detectors/{cls.name}.png").read_bytes().startswith(b"\x89PNG")
+    assert f"{cls.name}.html" in pages["detectors/index.html"].links
+
+
+def test_the_references_cover_what_is_installed(site):
+    _, pages = site
+    for key in [*oddkit.schema([])["properties"], "builtin:masking", "average_precision"]:
+        assert key in pages["reference/config.html"].text
+    for words in ("oddkit new-plugin", "--scheduler", "--contamination"):
+        assert words in pages["reference/cli.html"].text
+    for name in ("oddkit.run", "GraphDetector", "kneighbors", "parametrize_with_checks"):
+        assert name in pages["reference/api.html"].text
+
+
+def test_pages_load_nothing_from_outside_and_no_local_link_is_broken(site):
+    folder, pages = site
+    for name, page in pages.items():
+        links = [link for link in page.links if not link.startswith(("https://", "//"))]
+        for address in map(urlsplit, page.loaded + links):
+            assert not address.scheme and not address.netloc, (name, address)
+            assert not address.path or ((folder / name).parent / address.path).is_file(), address
+
+
+def test_a_third_partys_text_stays_text(site):
+    _, pages = site
+    for name, page in pages.items():
+        assert "blink" not in page.tags, name
+        assert "1337" not in page.text
+        assert "current working directory" not in page.text
+    assert pages["detectors/_index.html"].text.count("<blink>a</blink>") >= 12
+    assert "OSError: <blink>a</blink>" in pages["detectors/raises.html"].text
+
+
+@pytest.mark.parametrize(
+    ("text", "tags", "shown"),
+    [
+        (r"$a < b$", {"span", "math", "mrow", "mi", "mo"}, "a<b"),
+        ("costs $5 or $6", set(), "costs $5 or $6"),
+        (r"$x^$", {"span", "code"}, "x^"),
+    ],
+)
+def test_formulas(text, tags, shown):
+    page = Page(str(markup.inline(text)))
+    assert (page.tags, page.text) == (tags, shown)
+
+
+@pytest.fixture
+def publish(tmp_path, monkeypatch):
+    """`build_docs`, with a site of the given files in place of the real one."""
+
+    def run(*names):
+        def build_site(scratch):
+            for name in names:
+                (scratch / name).write_text("page")
+            return scratch
+
+        monkeypatch.setattr(build, "_build_site", build_site)
+        oddkit.build_docs(tmp_path)
+        return {path.name: path.read_text() for path in tmp_path.glob("[!.]*")}
+
+    return run
+
+
+def test_a_rebuild_removes_stale_pages_and_keeps_the_users_files(tmp_path, publish):
+    (tmp_path / "thesis.tex").write_text("mine")
+    publish("index.html", "uninstalled.html")
+    assert publish("index.html") == {"index.html": "page", "thesis.tex": "mine"}
+
+
+def test_a_users_file_is_never_overwritten(tmp_path, publish):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(oddkit.InputError, match="not from an earlier manual"):
+        publish("index.html")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
