@@ -1,6 +1,7 @@
 import json
 
 import jsonschema
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, given, settings
@@ -40,6 +41,15 @@ seeds: [1, 2]""",
     assert (config.name, config.protocol, config.scale) == ("c", "all-rows", "standard")
     assert config.cell_count == 6
     assert load_config(config.resolved()).resolved() == config.resolved()
+
+
+def test_a_config_made_in_python_may_hold_paths_ranges_and_arrays(lab):
+    sweep = {"name": "knn", "grid": {"n_neighbors": np.arange(5, 7)}}
+    config = load_config(
+        {"datasets": (lab.path / "a.npz",), "detectors": [sweep], "seeds": range(3)}
+    )
+    assert config.settings[1].params == '{"n_neighbors": 6}'
+    assert config.seeds == [0, 1, 2]
 
 
 HUNDRED = list(range(1, 101))

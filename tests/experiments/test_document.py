@@ -71,6 +71,7 @@ FAULTS = {
     "line 3: a second document": "a: 1\n---\nb: 2",
     "is empty": "# nothing",
     "line 2: .*spaces, not tabs": "a:\n\t- 1",
+    "no-break space": "a:\xa0x\nb: 1",
     "single quotes": "a: *.npz",
     "line 2: this is not UTF-8": "a: 1\nb: café".encode("cp1252"),
     "nan is not a finite": "a: .nan",

@@ -4,6 +4,7 @@ import resource
 import signal
 import sqlite3
 from contextlib import closing
+from importlib.metadata import version
 
 import pandas as pd
 import psutil
@@ -11,7 +12,7 @@ import pytest
 
 from oddkit import registry
 from oddkit.errors import InputError
-from oddkit.experiments import RunFolder, run
+from oddkit.experiments import RunFolder, fingerprints, run
 from oddkit.plugins import Origin
 
 SAME = ["dataset", "detector", "params", "seed", "status", "roc_auc", "average_precision"]
@@ -59,12 +60,13 @@ def test_a_sweep_survives_a_crash_in_its_middle(lab):
 
 def test_failures_are_tried_again_and_timeouts_only_with_more_time(lab):
     def acts(timeout):
-        run(lab.config(probe(act=["raise", "slow"]), timeout=timeout), "out", jobs=1)
+        run(lab.config(probe(act=["raise", "wait"]), timeout=timeout), "out", jobs=1)
         return [fit["act"] for fit in lab.new_fits()]
 
-    assert acts(0.25) == ["raise", "slow"]
-    assert acts(0.25) == ["raise"]
-    assert acts(None) == ["raise", "slow"]
+    assert acts(2) == ["raise", "wait"]
+    (lab.path / "go").touch()
+    assert acts(2) == ["raise"]
+    assert acts(None) == ["raise", "wait"]
 
 
 def test_a_detector_that_scores_no_new_rows_is_skipped_with_the_reason(lab):
@@ -92,6 +94,17 @@ def test_only_what_changed_is_fitted_again(lab):
     assert fits == [(60, 1), (120, 1)]
     ecod = "dataset == 'a' and detector == 'ecod'"
     assert last.query(ecod).fit_seconds.item() == first.query(ecod).fit_seconds.item()
+
+
+def test_a_cells_key_covers_the_versions_of_its_packages(lab, monkeypatch):
+    monkeypatch.setattr(registry.get("probe"), "requires", ("sklearn.svm",), raising=False)
+    hashes = {fingerprints.source_sha256("probe")}
+    for upgraded in ("oddkit", "scikit-learn"):
+        monkeypatch.setattr(
+            fingerprints, "version", lambda name, new=upgraded: version(name) + "1" * (name == new)
+        )
+        hashes.add(fingerprints.source_sha256("probe"))
+    assert len(hashes) == 3
 
 
 def test_a_worker_with_another_version_of_the_detector_is_refused(lab, monkeypatch):

@@ -66,14 +66,22 @@ def test_one_anomaly_cannot_be_stratified():
         split(dataset(10), "holdout")
 
 
-def test_published_figures(shared_data, tmp_path):
+@pytest.mark.parametrize(
+    ("detectors", "within"),
+    [([{"name": "knn", "params": {"n_neighbors": 5}}, "lof"], 0.05), (["pyod.iforest"], 0.01)],
+)
+def test_published_figures(shared_data, tmp_path, detectors, within):
+    if "pyod.iforest" in detectors:
+        pytest.importorskip("pyod")
     config = {
         "datasets": [str(shared_data / f"{name}.npz") for name in ("PageBlocks", "shuttle")],
-        "detectors": [{"name": "knn", "params": {"n_neighbors": 5}}, "lof"],
+        "detectors": detectors,
         "protocol": "adbench",
         "seeds": [1, 2, 3],
     }
     ours = run(config, tmp_path).results.groupby(["dataset", "detector"]).roc_auc.mean() * 100
     published = pd.read_csv(shared_data.parent / "adbench-table-d4.csv", index_col="dataset")
     for (name, detector), value in ours.items():
-        assert value == pytest.approx(published.loc[name, detector], abs=0.05)
+        assert value == pytest.approx(
+            published.loc[name, detector.removeprefix("pyod.")], abs=within
+        )

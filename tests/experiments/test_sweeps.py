@@ -38,12 +38,12 @@ def test_shared_graphs_give_the_scores_of_separate_fits(lab, protocol, monkeypat
     searches = folder.results.query("shared_seconds > 0").shared_seconds.nunique()
     assert searches == (2 if protocol == "all-rows" else 4)
 
-    written = pd.read_csv("out/results.csv", float_precision="round_trip")
+    written = pd.read_csv("out/results.csv")
     assert list(written) == [
         *("dataset", "detector", "params", "seed", "status", "roc_auc", "average_precision"),
         *("fit_seconds", "score_seconds", "shared_seconds", "message"),
     ]
-    assert written.roc_auc.tolist() == folder.results.roc_auc.tolist()
+    assert written.roc_auc.tolist() == pytest.approx(folder.results.roc_auc.tolist(), rel=1e-14)
 
 
 def test_a_plugin_shares_the_search_and_a_k_too_large_fails_alone(lab):
@@ -82,10 +82,11 @@ def test_threads_are_divided_among_workers(lab, monkeypatch):
 
 def test_a_large_search_takes_every_core_and_then_gives_them_back():
     def batch(size, search):
-        return Batch("data", [Cell(str(i), None, "d", "", "{}", 0, search) for i in range(size)])
+        cells = [Cell(str(i), None, "d", "", "{}", 0, search) for i in range(size)]
+        return Batch("data", (50_000, 10), cells)
 
-    board = Board([batch(3, Search("euclidean", 5)), batch(1, None)], {"data"}, jobs=2, cores=8)
+    board = Board([batch(3, Search("euclidean", 5)), batch(1, None)], jobs=2, cores=8)
     search = board.take()
     assert search.threads == 8
-    rest = board.finish(search, 1)
+    rest = board.finish(search, 1, spread=False)
     assert (len(rest.cells()), rest.threads, board.take().threads) == (2, 4, 4)

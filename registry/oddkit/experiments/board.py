@@ -4,11 +4,15 @@ import math
 import threading
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oddkit.experiments.cells import Batch, Cell
 
 MAX_TASK_CELLS = 500
+# From this many values on, a cell gains more from threads than it costs to hand them out.
+LARGE_VALUES = 200_000
+# A short sweep on a graph this large keeps its cores, so that no other work adds to its memory.
+HUGE_EDGES = 2_000_000
 
 
 @dataclass
@@ -26,9 +30,8 @@ class Task:
 class Board:
     """The batches that wait and the cores that are free. Workers' threads share it."""
 
-    def __init__(self, batches: Iterable[Batch], large: set[str], jobs: int, cores: int) -> None:
+    def __init__(self, batches: Iterable[Batch], jobs: int, cores: int) -> None:
         self._waiting = deque(batches)
-        self._large = large
         self._waiting_cells = self._unfinished = sum(len(batch.cells) for batch in self._waiting)
         self.jobs = min(jobs, self._unfinished)
         self._cores = cores
@@ -74,8 +77,11 @@ class Board:
             self._waiting_cells += len(batch.cells)
             self._changed.notify_all()
 
-    def finish(self, task: Task, finished: int) -> Task | None:
-        """Take back the cells not begun. The rest of a begun batch stays with its graph."""
+    def finish(self, task: Task, finished: int, spread: bool) -> Task | None:
+        """Take back the cells not begun. The rest of a begun batch stays with its graph.
+
+        That rest keeps its threads unless other cells wait, or it is to be `spread` over workers.
+        """
         with self._changed:
             self._unfinished -= finished
             self._free += task.threads
@@ -85,17 +91,20 @@ class Board:
                 finished -= len(batches.popleft().cells)
             if finished:
                 begun = batches.popleft()
-                rest = Batch(begun.data, begun.cells[finished:])
+                rest = replace(begun, cells=begun.cells[finished:], graph=None)
             for batch in reversed(batches):
                 self.put(batch)
             self._changed.notify_all()
-            return self._start([rest], self._fair_threads()) if rest else None
+            if rest is None:
+                return None
+            gives_way = spread or (self._waiting and rest.edges < HUGE_EDGES)
+            return self._start([rest], self._fair_threads() if gives_way else task.threads)
 
     def _next_task(self) -> Task:
         limit = min(MAX_TASK_CELLS, math.ceil(self._waiting_cells / self.jobs))
         first = self._waiting.popleft()
         batches, count, threads = [first], len(first.cells), self._fair_threads()
-        if first.data not in self._large:
+        if math.prod(first.shape) < LARGE_VALUES:
             while (
                 self._waiting and self._waiting[0].data == first.data and not self._waiting[0].graph
             ):

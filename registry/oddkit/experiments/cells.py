@@ -71,5 +71,12 @@ class Batch:
     """Cells for one worker: a single one, or all that share a graph, largest k first."""
 
     data: str
+    shape: tuple[int, int]
     cells: list[Cell]
     graph: bytes | None = None  # Pickled, when another worker has already searched.
+
+    @property
+    def edges(self) -> int:
+        """About how many edges its graph has."""
+        search = self.cells[0].search
+        return self.shape[0] * search.k if search else 0

@@ -32,7 +32,7 @@ def run_bundle(inbox_name: str, dataset: Dataset, job: bytes) -> None:
     task = host.state.tasks[host.get_current_task()]
     # Dask's convention is one core a thread, unless the worker's environment offers more.
     offered = thread_count() if "ODDKIT_THREADS" in os.environ else 1
-    board = Board(bundle, set(), jobs=1, cores=max(offered // host.state.nthreads, 1))
+    board = Board(bundle, jobs=1, cores=max(offered // host.state.nthreads, 1))
     with (
         _borrow_worker(inbox_name, sources) as worker,
         closing(Queue(inbox_name, client=get_client())) as inbox,

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from oddkit import registry
+from oddkit.errors import InputError
 from oddkit.experiments import datasets
 from oddkit.experiments.cells import Search
-from oddkit.experiments.document import Document, read_document
+from oddkit.experiments.columns import FIXED_COLUMNS
+from oddkit.experiments.document import Document, as_document, read_document
 from oddkit.experiments.grids import canonical, check_cell_count, combinations, grid_size
 from oddkit.experiments.schema import DEFAULTS
 from oddkit.experiments.validation import check_document
@@ -72,19 +74,18 @@ def load_config(config: ConfigSource) -> Config:
 
 def parse_config(config: ConfigSource) -> Config:
     """Check a config without reading its data."""
-    document = (
-        Document(dict(config)) if isinstance(config, Mapping) else read_document(Path(config))
-    )
+    document = as_document(config) if isinstance(config, Mapping) else read_document(Path(config))
     check_document(document)
     given = document.data
     values = DEFAULTS | {key: given[key] for key in DEFAULTS if key in given}
-    values["seeds"] = list(dict.fromkeys(map(int, values["seeds"])))
+    values["seeds"] = list(dict.fromkeys(values["seeds"]))
     values["metrics"] = list(dict.fromkeys(values["metrics"]))
     _check_protocol(document, values["protocol"])
+    _check_metrics(document, values["metrics"])
     if values["protocol"] == "adbench":
         values["scale"] = "minmax"
 
-    detectors = [
+    detectors: list[dict[str, Any]] = [
         {"name": None, "params": {}, "grid": {}}
         | ({"name": entry} if isinstance(entry, str) else entry)
         for entry in given["detectors"]
@@ -106,6 +107,16 @@ def _check_protocol(document: Document, protocol: str) -> None:
     changed = given.get("test_size", DEFAULTS["test_size"]) != DEFAULTS["test_size"]
     if changed and protocol not in ("holdout", "novelty"):
         raise document.error(("test_size",), "`test_size` needs `protocol: holdout` or `novelty`.")
+
+
+def _check_metrics(document: Document, names: list[str]) -> None:
+    for name in names:
+        if name in FIXED_COLUMNS:
+            raise document.error(("metrics",), f"the metric {name!r} is named like a fixed column.")
+        try:
+            registry.metrics.get(name)  # Two packages may claim it.
+        except InputError as error:
+            raise document.error(("metrics",), error) from error
 
 
 def _data_entries(document: Document, cells_each: int) -> list[datasets.DataEntry]:

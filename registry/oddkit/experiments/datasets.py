@@ -18,8 +18,10 @@ from oddkit.errors import InputError, suggestion
 from oddkit.experiments.document import Document, Place
 from oddkit.experiments.grids import canonical, combinations
 from oddkit.experiments.schema import read_option_schemas
+from oddkit.tables import ReadOptions
 
 MAX_KEPT_BYTES = 250_000_000
+SMALL_BYTES = 1_000_000
 _SOURCE = re.compile(r"[\w.-]{2,}:")  # One letter is a Windows drive.
 
 
@@ -55,7 +57,7 @@ class DataEntry:
 
 @dataclass
 class LoadedData:
-    """A data set that has been read and checked. Its rows are kept while memory allows."""
+    """A data set that has been read and checked. Its rows are kept if that saves time."""
 
     entry: DataEntry
     name: str
@@ -115,7 +117,8 @@ def load_all(entries: Sequence[DataEntry]) -> list[LoadedData]:
         name, size = entry.name or dataset.name, 8 * rows * columns
         for note in dataset.notes:
             warnings.warn(f"{name}: {note}", stacklevel=1)
-        kept = dataset if size <= room else None
+        quick_to_reload = entry.path and isinstance(dataset.X, np.ndarray) and size > SMALL_BYTES
+        kept = dataset if size <= room and not quick_to_reload else None
         room -= size if kept else 0
         anomalies = int(dataset.y.sum())
         loaded.append(LoadedData(entry, name, _digest(dataset), rows, columns, anomalies, kept))
@@ -136,8 +139,6 @@ def _tell_apart(loaded: list[LoadedData]) -> None:
 
 
 def _load_file(path: Path, options: Mapping[str, Any]) -> data.Dataset:
-    from oddkit.tables import ReadOptions
-
     reading = {key: options[key] for key in read_option_schemas() if key in options}
     labelling = {key: value for key, value in options.items() if key not in reading}
     return data.load_file(path, **labelling, options=ReadOptions(**reading) if reading else None)

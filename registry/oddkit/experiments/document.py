@@ -4,9 +4,11 @@ PyYAML parses. The values are built here from its events, because its own loader
 lets a repeated key win silently and sets no limit on nesting or aliases.
 """
 
+import json
 import math
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -72,6 +74,22 @@ class Document:
         return InputError(f"{self.locate(place)}: {cause}")
 
 
+def as_document(config: Mapping[str, Any]) -> Document:
+    """Copy a config made in Python, turning its paths, ranges and arrays into plain data."""
+    try:
+        return Document(json.loads(json.dumps(config, default=_plain, allow_nan=False)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"A config must be plain data: {error}.") from error
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
 def read_document(path: Path) -> Document:
     """Read a YAML file, or raise `InputError` with the line of the fault."""
     try:
@@ -98,8 +116,13 @@ def _syntax_message(path: Path, error: yaml.MarkedYAMLError, content: bytes) -> 
     message = f"{path}, line {line}: not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line + 1 != line:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-    if b"\t" in b"".join(content.splitlines()[line - 1 : line]):
+    nearby = b"".join(content.splitlines()[max(line - 2, 0) : line])
+    if b"\t" in nearby:
         return f"{message}. Use spaces, not tabs."
+    if "\N{NO-BREAK SPACE}".encode() in nearby:
+        return f"{message}. Replace the no-break space, on this line or the last, with a space."
+    if b"```" in nearby:
+        return f"{message}. Remove the Markdown fence."
     if "quoted" in str(error.context) or "alias" in str(error.context):
         return f"{message}. Put text that holds \\ or starts with * in 'single quotes'."
     return f"{message}."
@@ -160,7 +183,7 @@ class _Builder:
             value = convert(text) if convert is str or len(text) < _MAX_DIGITS else math.inf
         if isinstance(value, int | float) and abs(value) > 1e308:
             raise self.error(line, f"{text[:30]} is not a finite number.")
-        if not isinstance(value, _TAGGED_TYPES.get(tag, object)):  # type: ignore[arg-type]
+        if not isinstance(value, _TAGGED_TYPES.get(tag, object)):
             raise self.error(line, f"{text[:30]!r} is not a valid !!{tag}.")
         if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
             raise self.error(line, f"{text[:30]!r} holds an escape that is no character.")

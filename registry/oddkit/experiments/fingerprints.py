@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from pathlib import Path
 
 from oddkit import registry
@@ -15,11 +15,29 @@ def digest(*parts: object) -> str:
 
 
 def source_sha256(name: str) -> str:
-    """Hash the detector's source file and its base classes', its package's version and oddkit's."""
+    """Hash the detector's source file and its base classes', and the versions of its packages."""
     origin = registry.detectors.origin(name)
     modules = dict.fromkeys(base.__module__ for base in registry.get(name).__mro__)
     sources = [_source(module) for module in modules if not module.startswith("sklearn.")]
-    return digest(origin.version, version("oddkit"), sources)
+    return digest(origin.version, version("oddkit"), wrapped_versions(name), sources)
+
+
+def wrapped_modules(name: str) -> tuple[str, ...]:
+    """The modules of another library that the detector imports only when it is fitted."""
+    return tuple(getattr(registry.get(name), "requires", ()))
+
+
+def wrapped_versions(name: str) -> dict[str, str]:
+    """The version of each library that the detector wraps."""
+    libraries = {module.partition(".")[0] for module in wrapped_modules(name)}
+    return {library: _version_of(library) for library in sorted(libraries)}
+
+
+def _version_of(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:  # It is installed under another name, as scikit-learn is.
+        return ", ".join(map(version, packages_distributions().get(library, ())))
 
 
 def _source(module_name: str) -> str:

@@ -1,5 +1,7 @@
 """Fitting cells. This is the only place where a benchmark calls a detector."""
 
+import gc
+import importlib
 import json
 import pickle
 import random
@@ -15,7 +17,8 @@ from oddkit import registry
 from oddkit.data import Dataset
 from oddkit.errors import InputError
 from oddkit.experiments.cells import Cell, Labels, Outcome, Search, SplitPlan
-from oddkit.experiments.fingerprints import source_sha256
+from oddkit.experiments.fingerprints import source_sha256, wrapped_modules
+from oddkit.experiments.freight import release_free_memory
 from oddkit.experiments.protocols import Split, make_split
 from oddkit.neighbors import NeighborGraph
 
@@ -52,27 +55,37 @@ class Fitter:
         self.plan: SplitPlan | None = None
         self.split: Split | None = None
         self.shared: SharedGraph | None = None
-        self.checked: dict[str, bool] = {}  # Detector → whether it takes a seed.
+        self.parameters: dict[str, Any] = {}  # The schemas of the detectors checked so far.
+
+    def take(self, dataset: Dataset | None, graph: bytes | None) -> None:
+        """Replace the data set, the graph, or both."""
+        if dataset is not None:
+            self.dataset = dataset
+        self._drop_graph()
+        release_free_memory()
+        if graph:
+            self.shared = pickle.loads(graph)
 
     def is_ready_for(self, cell: Cell) -> bool:
         """Whether `prepare` has nothing to do."""
-        return cell.split == self.plan and cell.detector in self.checked
+        return cell.split == self.plan and cell.detector in self.parameters
 
     def prepare(self, cell: Cell) -> Labels | None:
         """Import the detector and make the split, which do not count as the cell's time."""
-        if cell.detector not in self.checked:
+        if cell.detector not in self.parameters:
             if source_sha256(cell.detector) != cell.source_sha256:
                 raise InputError(
                     f"The worker's {cell.detector} or oddkit differs from the main process's, in "
                     "source or version. Install the same on both, and run again."
                 )
-            parameters = registry.get(cell.detector).get_parameter_schema()
-            self.checked[cell.detector] = "random_state" in parameters
+            for module in wrapped_modules(cell.detector):
+                importlib.import_module(module)
+            self.parameters[cell.detector] = registry.get(cell.detector).get_parameter_schema()
         if cell.split == self.plan:
             return None
         self.plan = self.split = None
         if self.shared and self.shared.split != cell.split.key:
-            self.shared = None
+            self._drop_graph()
         self.split = make_split(self.dataset, cell.split)
         self.plan = cell.split
         return Labels(cell.split.key, self.split.y.astype(np.uint8), self.split.test_in_train())
@@ -81,8 +94,10 @@ class Fitter:
         """Fit one cell and score its test rows. Warnings become its message."""
         assert self.split is not None
         params = json.loads(cell.params)
-        if self.checked[cell.detector]:
-            params.setdefault("random_state", cell.seed)
+        if seeded := self.parameters[cell.detector].get("random_state"):
+            # ADBench seeds the global stream alone, from which a forest draws other numbers.
+            as_published = cell.split.protocol == "adbench" and "null" in seeded.get("type", ())
+            params.setdefault("random_state", None if as_published else cell.seed)
         with warnings.catch_warnings(record=True) as caught:
             shared = self._graph_for(cell, self.split)
             # For detectors that draw from the global streams.
@@ -114,13 +129,17 @@ class Fitter:
         """The current graph, for a worker that takes over some of its cells."""
         return pickle.dumps(self.shared, protocol=5) if self.shared else None
 
+    def _drop_graph(self) -> None:
+        if self.shared:
+            self.shared = None
+            gc.collect()  # A graph and its narrower views refer to each other.
+
     def _graph_for(self, cell: Cell, split: Split) -> SharedGraph | None:
         # Cells come largest k first. If that search fails, it costs that cell alone, and the next
         # one searches at its own k. A k too large for the rows is the detector's to refuse.
-        if cell.search is None or cell.search.k >= len(split.train):
-            return None
-        if not (self.shared and self.shared.serves(cell)):
-            self.shared = None
+        if self.shared and not self.shared.serves(cell):
+            self._drop_graph()
+        if not self.shared and cell.search and cell.search.k < len(split.train):
             start = perf_counter()
             graph = NeighborGraph(split.train, cell.search.k, cell.search.metric)
             hoods = None if split.test is None else graph.query(split.test)

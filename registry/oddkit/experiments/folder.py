@@ -4,9 +4,10 @@ import json
 import os
 import re
 import sqlite3
+import time
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddkit.errors import InputError
+from oddkit.experiments.columns import TIMINGS
 from oddkit.experiments.manifest import FORMAT, FORMAT_VERSION
-from oddkit.experiments.results import TIMINGS, Columns, write_csv
+from oddkit.experiments.results import Columns, write_csv
 from oddkit.experiments.store import Store
 from oddkit.files import atomic_write
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 MANIFEST = "manifest.json"
 RESULTS = "results.csv"
 STORE = "cells.sqlite"
+_LEFTOVER_SECONDS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +94,7 @@ def writing(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
                 _check_format(folder)
             else:
                 _write_manifest(folder, manifest)
-            for leftover in folder.glob(".partial-*"):
-                leftover.unlink(missing_ok=True)
+            _remove_leftovers(folder)
             with closing(_sound_store(folder / STORE)) as store:
                 yield store
     except Timeout as error:
@@ -124,6 +126,14 @@ def _reading(folder: Path) -> Iterator[Store]:
         raise InputError(
             f"{folder / STORE} is missing or damaged ({error}). `oddkit run` makes it again."
         ) from error
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """Delete what a killed run was writing. A newer file may be another run's report."""
+    for leftover in folder.glob(".partial-*"):
+        with suppress(FileNotFoundError):
+            if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
+                leftover.unlink()
 
 
 def _sound_store(path: Path) -> Store:

@@ -9,7 +9,7 @@ from typing import Any
 from oddkit import registry
 from oddkit.experiments.config import Config
 from oddkit.experiments.datasets import LoadedData
-from oddkit.experiments.fingerprints import source_sha256
+from oddkit.experiments.fingerprints import source_sha256, wrapped_versions
 
 FORMAT = "oddkit-run"
 FORMAT_VERSION = 1
@@ -21,13 +21,14 @@ def make_manifest(config: Config, loaded: Sequence[LoadedData]) -> dict[str, Any
     packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     detectors = {}
     for name in dict.fromkeys(setting.detector for setting in config.settings):
-        origin = registry.detectors.origin(name)
-        packages[origin.package] = origin.version
+        detector, origin = registry.get(name), registry.detectors.origin(name)
+        cited = detector.references or detector.get_references()
+        packages |= {origin.package: origin.version} | wrapped_versions(name)
         detectors[name] = {
             "package": origin.package,
             "version": origin.version,
             "sha256": source_sha256(name),
-            "references": [_reference(item) for item in registry.get(name).references],
+            "references": [_reference(item) for item in cited],
         }
     facts = ("sha256", "rows", "columns", "anomalies")
     return {

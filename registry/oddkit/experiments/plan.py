@@ -49,7 +49,8 @@ def make_batches(rows: Sequence[Row]) -> list[Batch]:
                 singles.append([row.cell])
         for cells in sweeps.values():
             cells.sort(key=lambda cell: cell.search or (), reverse=True)
-        batches += [Batch(row.data.sha256, cells) for cells in [*sweeps.values(), *singles]]
+        shape = (row.data.rows, row.data.columns)
+        batches += [Batch(row.data.sha256, shape, cells) for cells in [*sweeps.values(), *singles]]
     return batches
 
 

@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Generator
+from dataclasses import replace
 
 from oddkit.data import Dataset
 from oddkit.experiments.board import Board, Task
@@ -12,8 +13,9 @@ from oddkit.experiments.worker import Worker
 
 # Results are handed on, and so stored, this often.
 FLUSH_SECONDS = 0.05
-# A sweep with less than this left is not worth copying its graph to a second worker.
-SHARE_SECONDS = 1.0
+# A second worker helps a sweep only if it has longer to go than starting one and copying its graph.
+SPREAD_SECONDS = 2.0
+SPREAD_SECONDS_AN_EDGE = 1e-6
 
 
 class Pool:
@@ -67,19 +69,27 @@ class Pool:
 
     def _work_through(self, worker: Worker, task: Task | None) -> None:
         while task:
-            head, seconds = task.batches[0], []
+            head, cells = task.batches[0], task.cells()
+            finished, seconds = 0, 0.0
             for result in worker.run(
-                task.cells(), head.data, self._load, task.threads, self._timeout, head.graph
+                cells, head.data, self._load, task.threads, self._timeout, head.graph
             ):
                 self._results.put(result)
                 if isinstance(result, Outcome):
-                    seconds.append((result.fit_seconds or 0) + (result.score_seconds or 0))
-            task = self._board.finish(task, len(seconds))
-            if task and self._board.wants_work():
-                self._share(worker, task.batches[0], sum(seconds) / len(seconds))
+                    finished += 1
+                    seconds += (result.fit_seconds or 0) + (result.score_seconds or 0)
+            spread = _is_long(head, finished, seconds)
+            task = self._board.finish(task, finished, spread)
+            if task and spread and self._board.wants_work():
+                rest = task.batches[0]
+                self._board.put(replace(rest, cells=rest.cells[1::2], graph=worker.export_graph()))
+                rest.cells = rest.cells[::2]
 
-    def _share(self, worker: Worker, batch: Batch, seconds_a_cell: float) -> None:
-        """Give every other cell of a long sweep, with its graph, to an idle worker."""
-        if len(batch.cells) > 1 and len(batch.cells) * seconds_a_cell > SHARE_SECONDS:
-            self._board.put(Batch(batch.data, batch.cells[1::2], worker.export_graph()))
-            batch.cells = batch.cells[::2]
+
+def _is_long(sweep: Batch, finished: int, seconds: float) -> bool:
+    """Whether what is left of a sweep is worth spreading, taking time to be in step with k."""
+    if len(sweep.cells) - finished < 2:
+        return False
+    first_k, last_k = (cell.search.k for cell in (sweep.cells[0], sweep.cells[-1]) if cell.search)
+    left = (len(sweep.cells) - finished) * seconds / finished * (first_k + last_k) / (2 * first_k)
+    return left > SPREAD_SECONDS + SPREAD_SECONDS_AN_EDGE * sweep.edges

@@ -11,17 +11,13 @@ import numpy as np
 
 from oddkit import registry
 from oddkit.experiments.cells import Outcome
+from oddkit.experiments.columns import AFTER_METRICS, BEFORE_METRICS, NOT_IN_CSV
 from oddkit.experiments.plan import Row
 from oddkit.experiments.store import Store
 from oddkit.files import atomic_write, spreadsheet_safe
 
 Columns = dict[str, list[Any]]
 
-TIMINGS = ("fit_seconds", "score_seconds", "shared_seconds")
-_BEFORE_METRICS = ("dataset", "detector", "params", "seed", "status")
-_NOT_IN_CSV = ("test_in_train", "cell")
-_AFTER_METRICS = (*TIMINGS, "message", *_NOT_IN_CSV)
-FIXED_COLUMNS = (*_BEFORE_METRICS, *_AFTER_METRICS)
 _NOT_RUN = "Not run yet: the run was interrupted."
 
 
@@ -46,13 +42,13 @@ def tabulate(rows: Iterable[Row], store: Store, metric_names: Sequence[str]) -> 
         timings = (outcome.fit_seconds, outcome.score_seconds, outcome.shared_seconds)
         identity = (data.name, cell.detector, cell.params, cell.seed)
         table.append((*identity, status, *values, *timings, message, test_in_train, cell.key))
-    names = (*_BEFORE_METRICS, *metric_names, *_AFTER_METRICS)
+    names = (*BEFORE_METRICS, *metric_names, *AFTER_METRICS)
     return dict(zip(names, map(list, zip(*table, strict=True)), strict=True))
 
 
 def write_csv(columns: Columns, path: Path) -> None:
     """Write `results.csv`, in full precision and with no text that a spreadsheet would run."""
-    shown = {name: values for name, values in columns.items() if name not in _NOT_IN_CSV}
+    shown = {name: values for name, values in columns.items() if name not in NOT_IN_CSV}
     for name in ("dataset", "detector", "message"):
         shown[name] = [spreadsheet_safe(text) for text in shown[name]]
     with (

@@ -1,6 +1,7 @@
 """Running a benchmark: plan the cells, fit those that are missing, and write the table."""
 
 import os
+import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -23,8 +24,8 @@ from oddkit.terminal import progress_bar, stderr
 
 # Each worker holds its own libraries and data. Past this many, spare cores become threads.
 MAX_DEFAULT_JOBS = 4
-# From this many values on, a cell gains more from threads than it costs to hand them out.
-LARGE_VALUES = 200_000
+# A log file gets a line this often, where a terminal gets a bar.
+LOG_SECONDS = 30
 
 
 def run(
@@ -88,14 +89,18 @@ def _execute(
 
         return run_on_cluster(scheduler, batches, lambda key: loaded[key].dataset(), timeout)
     cores = thread_count()
-    large = {key for key, data in loaded.items() if data.rows * data.columns >= LARGE_VALUES}
-    board = Board(batches, large, jobs or min(cores, MAX_DEFAULT_JOBS), cores)
+    board = Board(batches, jobs or min(cores, MAX_DEFAULT_JOBS), cores)
     return Pool(board, worker, lambda key: loaded[key].dataset(), timeout).results()
 
 
 def _store_all(results: Generator[list[Result], None, None], store: Store, total: int) -> None:
     with closing(results), progress_bar() as progress:
         bar = progress.add_task("Cells", total=total)
+        done, last_logged = 0, time.monotonic()
         for finished in results:
             store.add(finished)
-            progress.advance(bar, sum(isinstance(result, Outcome) for result in finished))
+            done += sum(isinstance(result, Outcome) for result in finished)
+            progress.update(bar, completed=done)
+            if progress.disable and time.monotonic() - last_logged > LOG_SECONDS:
+                stderr().print(f"{done:,} of {total:,} cells done.")
+                last_logged = time.monotonic()

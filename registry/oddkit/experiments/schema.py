@@ -7,6 +7,7 @@ from typing import Any
 
 from oddkit import registry
 from oddkit.errors import InputError
+from oddkit.tables import SCALES, ReadOptions
 
 Schema = dict[str, Any]
 
@@ -42,7 +43,7 @@ def config_schema(detectors: Iterable[str] | None = None) -> Schema:
             "description": "Which rows a detector is fitted on, and which it scores.",
         },
         "scale": {
-            "enum": ["standard", "minmax", "robust", "none"],
+            "enum": list(SCALES),
             "description": "How columns are scaled, fitted on the training rows.",
         },
         "test_size": {
@@ -74,8 +75,6 @@ def config_schema(detectors: Iterable[str] | None = None) -> Schema:
 
 def read_option_schemas() -> Schema:
     """The options of the table reader, as config keys."""
-    from oddkit.tables import ReadOptions
-
     return {
         option.name: {**option.metadata["schema"], "description": option.metadata["help"]}
         for option in dataclasses.fields(ReadOptions)

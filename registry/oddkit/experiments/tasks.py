@@ -4,8 +4,8 @@ import contextlib
 import enum
 import gc
 import os
-import pickle
 import signal
+import socket
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import ThreadpoolController
 
-from oddkit.data import Dataset
+from oddkit.experiments import freight
 from oddkit.experiments.cells import Cell
 
 if TYPE_CHECKING:
@@ -41,14 +41,17 @@ class Signal(enum.Enum):
 
 
 _connection: Connection
+_channel: socket.socket
 _fitter: "Fitter"
 _threads = 0
 
 
-def initialize(connection: Connection, local_sources: Mapping[str, str]) -> None:
+def initialize(
+    connection: Connection, channel: socket.socket, local_sources: Mapping[str, str]
+) -> None:
     """Set up a new worker process."""
-    global _connection, _fitter
-    _connection = connection
+    global _connection, _channel, _fitter
+    _connection, _channel = connection, channel
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides what Ctrl-C does.
     os.dup2(2, 1)  # Standard output is for results, whatever a detector prints.
     threading.Thread(target=_exit_with_main_process, daemon=True).start()
@@ -63,16 +66,12 @@ def initialize(connection: Connection, local_sources: Mapping[str, str]) -> None
     gc.enable()
 
 
-def run_cells(
-    cells: Sequence[Cell], threads: int, dataset: Dataset | None, graph: bytes | None
-) -> None:
-    """Fit cells in order. `dataset` and `graph` are given only if this worker lacks them."""
+def run_cells(cells: Sequence[Cell], threads: int, with_freight: bool) -> None:
+    """Fit cells in order, after receiving the data set or graph that this worker lacks."""
     from oddkit.experiments.fitting import failure
 
-    if dataset is not None:
-        _fitter.dataset = dataset
-    if graph is not None:
-        _fitter.shared = pickle.loads(graph)
+    if with_freight:
+        _fitter.take(*freight.receive(_channel))
     _limit_threads(threads)
     _connection.send(Signal.READY)
     stop = time.monotonic() + TASK_SECONDS
@@ -92,9 +91,12 @@ def run_cells(
     _connection.send(Signal.DONE)
 
 
-def export_graph() -> bytes | None:
-    """The graph that this worker holds."""
-    return _fitter.export_graph()
+def export_graph() -> None:
+    """Send the graph that this worker holds."""
+    graph = None
+    with contextlib.suppress(Exception):  # Without a copy, the other worker searches for itself.
+        graph = _fitter.export_graph()
+    freight.send(_channel, graph)
 
 
 def _limit_threads(threads: int) -> None:

@@ -6,7 +6,9 @@ the caller's script again.
 """
 
 import multiprocessing
+import pickle
 import re
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,7 +17,7 @@ from typing import Any
 
 from oddkit.data import Dataset
 from oddkit.errors import InputError
-from oddkit.experiments import tasks
+from oddkit.experiments import freight, tasks
 from oddkit.experiments.cells import Cell, Outcome, Result
 
 _ENVIRONMENT = {
@@ -45,16 +47,18 @@ class Worker:
                 raise InputError("The run was stopped.")
             if self._executor is not None:
                 return
-            self._connection, theirs = multiprocessing.Pipe()
+            self._connection, their_connection = multiprocessing.Pipe()
+            self._channel, their_channel = socket.socketpair()
             self._executor = ProcessPoolExecutor(
                 max_workers=1,
                 context=LokyContext(),  # By name, joblib's copy of loky would answer.
                 initializer=tasks.initialize,
-                initargs=(theirs, self.local_sources),
+                initargs=(their_connection, their_channel, self.local_sources),
                 env=_ENVIRONMENT,
             )
             self._started = self._executor.submit(int)
-            theirs.close()
+            their_connection.close()
+            their_channel.close()
 
     def wait_until_ready(self) -> None:
         """Start the process and wait for its imports."""
@@ -72,12 +76,18 @@ class Worker:
         graph: bytes | None = None,
     ) -> Iterator[Result]:
         """Yield the results of the first cells, at least one, as they finish."""
+        if self._data and self._connection.poll():  # It died while idle, which is no cell's fault.
+            self._kill()
         self.wait_until_ready()
         dataset = None if data == self._data else load(data)
         self._data = data
-        task = self._submit(tasks.run_cells, cells, threads, dataset, graph)
+        task = self._submit(tasks.run_cells, cells, threads, bool(dataset or graph))
         finished, deadline = 0, None
         try:
+            if dataset or graph:
+                freight.send(self._channel, (dataset, graph))
+                del dataset
+                freight.release_free_memory()
             while (message := self._receive(task, deadline)) is not tasks.Signal.DONE:
                 running = timeout and (
                     message is tasks.Signal.READY or isinstance(message, Outcome)
@@ -100,11 +110,12 @@ class Worker:
         """The pickled graph that the process holds, if any."""
         if self._executor is None:
             return None
-        task = self._submit(tasks.export_graph)
-        if task.exception():
+        self._submit(tasks.export_graph)
+        try:
+            return freight.receive(self._channel)
+        except (EOFError, OSError, pickle.UnpicklingError):
             self._kill()
             return None
-        return task.result()
 
     def close(self) -> None:
         """End the process for good. Safe to call from another thread."""
@@ -115,7 +126,7 @@ class Worker:
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         try:
             return self._executor.submit(function, *arguments)
-        except RuntimeError as error:  # The process died while it was idle.
+        except RuntimeError as error:  # The process has just died.
             failed: Future[Any] = Future()
             failed.set_exception(error)
             return failed
@@ -135,6 +146,7 @@ class Worker:
         with self._lock:
             if self._executor is not None:
                 self._executor.shutdown(kill_workers=True)
+                self._channel.close()
             self._executor = self._data = None
 
 

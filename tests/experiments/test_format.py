@@ -1,0 +1,26 @@
+"""Folders that earlier releases wrote. Never write these again: add one for each new format."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import oddkit
+from oddkit.experiments import RunFolder, run
+from oddkit.experiments.manifest import FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_format_opens_reports_and_takes_a_new_run(version, tmp_path):
+    path = shutil.copytree(Path(__file__).with_name(f"format-{version}"), tmp_path / "run")
+    folder = RunFolder.open(path)
+    assert folder.manifest["format_version"] == version
+    assert folder.results.status.tolist() == ["ok", "ok", "failed"]
+    labels, scores = folder.scores(folder.results.iloc[1])
+    assert scores[:2].tolist() == [0.06340504231433126, 0.03892327627915454]
+    published = pd.read_csv(path / "results.csv").roc_auc[1]
+    assert roc_auc_score(labels, scores) == pytest.approx(published)
+    assert "four-clusters" in oddkit.report(path).read_text(encoding="utf-8")
+    assert run(folder.manifest["config"], path).results.status.tolist() == ["ok", "ok", "failed"]
