@@ -64,7 +64,7 @@ class Imputer:
             gaps = np.flatnonzero(missing[:, block[0]])
             if len(gaps) == 0:
                 continue
-            cells = np.ix_(gaps, block)
+            cells = (gaps, slice(block.start, block.stop))
             if np.isnan(self.donors[:, block[0]]).all():
                 X[cells] = 0
                 continue

@@ -43,7 +43,7 @@ def _as_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
     if not encoding and not used.startswith("utf"):
         notes.append(f"Read as {used}; if letters look wrong, give the encoding.")
     unchanged = used == "utf-8" and not decoded.contains_replacement_characters
-    data = decoded.markup if unchanged else text.encode(errors="replace")
+    data = decoded.detector.markup if unchanged else text.encode(errors="replace")
     return data.rstrip(b"\x1a")  # DOS programs end a file with it.
 
 

@@ -31,6 +31,7 @@ def _read(content: bytes, notes: list[str]) -> pa.Table:
     size = max(pages, metadata.num_rows * widths)
     check_expansion(len(content), size, MAX_PARQUET_RATIO)
     table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=flat).read(flat)
+    table.validate(full=True)
     check_expansion(len(content), size + sum(map(_text_size, table.columns)), MAX_PARQUET_RATIO)
     return table
 

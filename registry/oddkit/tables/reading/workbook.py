@@ -67,7 +67,7 @@ def read_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Gri
             check_workbook(content)
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             sheet = _choose_sheet(workbook, options.sheet, notes)
-            rows = sheet.to_python(preserve_errors=True)
+            rows: list[Any] = sheet.to_python(preserve_errors=True)
     except calamine.PasswordError:
         raise InputError("it is protected by a password. Save a copy without one.") from None
     except (
