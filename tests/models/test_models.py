@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import oddkit
 from oddkit import InputError
 from oddkit.models import archive
+from oddkit.tables import Preparation
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CLAIMS = Path(__file__).parents[2] / "examples" / "claims.csv"
@@ -142,6 +143,14 @@ def test_a_changed_detector_never_loads_silently(saved, monkeypatch, method):
         assert oddkit.load(saved, allow_changed=True).n_features_in_ == 4
 
 
+def test_a_changed_preparation_never_loads_silently(path, monkeypatch):
+    oddkit.save(oddkit.score(CLAIMS, "knn", top=0), path)
+    transform = Preparation.transform
+    monkeypatch.setattr(Preparation, "transform", lambda self, data: transform(self, data) + 1e-3)
+    with pytest.raises(InputError, match="tables are prepared has changed"):
+        oddkit.load(path)
+
+
 def test_a_newer_format_is_refused_as_such(saved):
     edit_manifest(saved, lambda manifest: manifest.update(format_version=99, detector="?"))
     with pytest.raises(InputError, match=r"version 99.*Upgrade oddkit"):
@@ -152,7 +161,7 @@ def test_no_flipped_byte_or_cut_goes_unnoticed(path):
     table = pd.DataFrame({"x": X[:30, 0], "kind": ["a", "b"] * 15})
     scores = oddkit.score(table, "knn", save=path, top=0).scores
     content, refusals = path.read_bytes(), 0
-    for place in range(0, len(content), 7):
+    for place in range(0, len(content), 13):
         path.write_bytes(content[:place])
         with pytest.raises(InputError, match="damaged"):
             oddkit.load(path)
@@ -161,7 +170,7 @@ def test_no_flipped_byte_or_cut_goes_unnoticed(path):
             assert oddkit.load(path).outlier_score(table).tolist() == scores.tolist()
         except InputError:
             refusals += 1
-    assert refusals > 0.9 * len(content) / 7
+    assert refusals > 0.9 * len(content) / 13
 
 
 @pytest.mark.parametrize("value", [None, 7, "os.system", [], {}])

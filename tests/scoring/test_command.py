@@ -93,6 +93,7 @@ def test_options_override_the_preparation(cli, claims):
 def test_reading_options_reach_the_reader(cli, claims):
     claims.write_text("day,x\n" + "".join(f"0{n % 9 + 1}/02/2024,{n}.5\n" for n in range(40)))
     assert "--date-order" in cli(claims, status=2).stderr
+    cli(claims, "--drop", "day")
     cli(claims, "--date-order", "dmy", "--out", "out.parquet")
     assert set(pd.read_parquet("out.parquet").day.dt.month) == {2}
 

@@ -81,7 +81,7 @@ def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--allow-changed",
     is_flag=True,
-    help="Use --model although its detector no longer gives the scores that were saved.",
+    help="Use --model although it no longer gives the scores that were saved.",
 )
 @click.option("--drop", metavar="COLUMN", multiple=True, help="Leave it out. May be repeated.")
 @click.option(

@@ -1,40 +1,44 @@
 """Saving and loading."""
 
+import functools
 import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
-from oddkit.models import archive, recipe
+from oddkit.models import archive, recipe, stored_preparation
 from oddkit.models.model import Model
 
-_PREPARATION = "preparation/"
 
-
-def save(model: Detector | Model, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Store a fitted detector, alone or with its preparation, in one file.
 
     **The file holds the training rows**, from which `load` fits the detector again. Share it only
     with those who may see them.
 
     Args:
-        model: A fitted detector, or the `model` of an `oddkit.score` result.
+        model: A fitted detector, a `Model`, or the result of `oddkit.score`.
         path: Replaced in one step, so a failure leaves an older file as it was.
     """
+    if isinstance(getattr(model, "model", None), Model):
+        model = model.model
     if not isinstance(model, Detector | Model):
         raise InputError(
-            "save(model, path) takes a fitted oddkit detector or the `model` of an oddkit.score "
-            f"result, not a {type(model).__name__}."
+            "save(model, path) takes a fitted oddkit detector or the result of oddkit.score, "
+            f"not a {type(model).__name__}."
         )
     described, arrays = recipe.describe(model.detector if isinstance(model, Model) else model)
     state = None
     if isinstance(model, Model):
-        state, learned = model.preparation.to_state()
-        arrays |= {_PREPARATION + name: array for name, array in learned.items()}
-    archive.write(Path(path), {"detector": described, "preparation": state}, arrays)
+        state, learned = stored_preparation.describe(model.preparation, arrays["rows"])
+        arrays |= learned
+    manifest = {"oddkit_version": _version(), "detector": described, "preparation": state}
+    archive.write(Path(path), manifest, arrays)
 
 
 def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detector | Model:
@@ -42,8 +46,8 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
 
     Args:
         path: A file from `oddkit.save` or `oddkit score --save`.
-        allow_changed: Go on, with a warning, if the installed detector has changed so that it no
-            longer gives the saved scores.
+        allow_changed: Go on, with a warning, if the installed detector or preparation has changed
+            and no longer gives the saved scores.
 
     Raises:
         InputError: The file is damaged or of a newer format, or its detector is not installed or
@@ -57,27 +61,33 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
         described = manifest["detector"]
         detector = recipe.unfitted(described)
         detector.fit(recipe.training_rows(described, arrays))
+        changes = []
         if difference := recipe.difference(detector, arrays):
-            change = (
+            changes.append(
                 f"the detector {detector.name!r} has changed since the model was saved with "
                 f"{described['package']}: {difference}."
             )
-            if not allow_changed:
-                raise InputError(
-                    f"{change} Install that version, or pass --allow-changed (allow_changed=True) "
-                    "to use today's detector on the saved rows."
+        loaded: Detector | Model = detector
+        if manifest["preparation"] is not None:
+            loaded = Model(detector, stored_preparation.restore(manifest["preparation"], arrays))
+            if stored_preparation.has_changed(loaded.preparation, arrays):
+                changes.append(
+                    "the way that tables are prepared has changed since the model was saved with "
+                    f"oddkit {manifest['oddkit_version']}."
                 )
-            warnings.warn(f"{path}: {change}", stacklevel=2)
-        if manifest["preparation"] is None:
-            return detector
-        from oddkit.tables import Preparation
+        if changes and not allow_changed:
+            raise InputError(
+                f"{changes[0]} Install that version, or pass --allow-changed (allow_changed=True) "
+                "to use today's on the saved rows."
+            )
+    for change in changes:
+        warnings.warn(f"{path}: {change}", stacklevel=2)
+    return loaded
 
-        learned = {
-            name.removeprefix(_PREPARATION): array
-            for name, array in arrays.items()
-            if name.startswith(_PREPARATION)
-        }
-        return Model(detector, Preparation.from_state(manifest["preparation"], learned))
+
+@functools.cache
+def _version() -> str:
+    return metadata.version("oddkit")
 
 
 @contextmanager

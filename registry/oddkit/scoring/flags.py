@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddkit.detector.base import Detector
 from oddkit.detector.threshold import Threshold
 from oddkit.tables.words import counted
 
@@ -33,7 +32,7 @@ class Flags:
         return counts if flagged == self.asked else f"{counts} (equal scores get equal flags)"
 
 
-def flag(detector: Detector, scores: np.ndarray, contamination: float) -> Flags:
+def flag(scores: np.ndarray, contamination: float) -> Flags:
     """Flag the rows as `predict` would if these were the training scores."""
     asked = math.ceil(contamination * (len(scores) - 1))  # The rows beyond that quantile.
     last = np.partition(scores, -max(asked, 1))[-max(asked, 1)]

@@ -84,7 +84,7 @@ def score(
     with progress_bar() as progress:
         steps = progress.add_task("Reading", total=4 + len(targets))
         saved: Any = models.load(model, allow_changed=allow_changed) if is_path(model) else model
-        formats = saved.preparation.formats if isinstance(saved, Model) else {}
+        formats = (saved.preparation if isinstance(saved, Model) else preparation).formats
         source = open_source(data, read_options, formats)
 
         def step(description: str) -> None:
@@ -126,7 +126,7 @@ def _inputs(data: Any, model: Any) -> dict[str, Path]:
 
 def _rank(source: Source, scored: fitting.Scored, top: int, contamination: float | None) -> Ranking:
     model, X, scores, notes = scored
-    flags = None if contamination is None else flag(model.detector, scores, contamination)
+    flags = None if contamination is None else flag(scores, contamination)
     notes.append(f"Scored {counted(len(scores), 'row')} with {fitting.label(model.detector)}.")
     if flags:
         notes.append(f"Contamination {contamination:g}: {flags}.")
