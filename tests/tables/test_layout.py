@@ -237,3 +237,15 @@ def test_a_last_row_with_only_a_name_is_kept(read):
 def test_more_details_than_records(read):
     details = "".join(f"Setting {letter}: on\n" for letter in "abcdefghijklmnopqrstuvwxyz")
     assert read(details + CLEAN).frame.to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize("title", ["", "Claims,,\n,,\n", "Claims\n"])
+def test_a_file_of_many_blocks(read, title):
+    count = 120_000
+    lines = [f'k{n},"{n:,}.5",{["north", "south"][n % 2]}\n' for n in range(count)]
+    lines[70_000] += ",,\n"
+    lines[90_000] = 'k90000,"90,000.5","far\nnorth"\n'
+    table = read(f"{title}key,amount,side\n{''.join(lines)}Total,{count**2 / 2},\n")
+    assert table.frame["amount"].tolist() == [n + 0.5 for n in range(count)]
+    assert table.original["key"].iloc[-1] == f"k{count - 1}"
+    assert table.places[-1] == title.count("\n") + count + 3

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.tables.cells import dates, numbers
+from oddkit.tables.cells.chunks import Cells, holds, spread_sample, whole
 from oddkit.tables.cells.numerals import parse_numeral, special_value
 from oddkit.tables.cells.parsed import Parsed
-from oddkit.tables.cells.shapes import group_by_shape, holds
+from oddkit.tables.cells.shapes import group_by_shape
 from oddkit.tables.options import Format, ReadOptions
 from oddkit.tables.words import MISSING, means_no_value
 
@@ -40,22 +41,15 @@ def is_value(text: str) -> bool:
     return bool(is_number or dates.match_date(text) or dates.TIME.fullmatch(text))
 
 
-def spread_sample(cells: pa.Array, size: int) -> pa.Array:
-    """Some cells from all over a column."""
-    if len(cells) <= size:
-        return cells
-    return cells.take(np.random.default_rng(0).integers(len(cells), size=size))
+def _to_numpy(cells: Cells) -> np.ndarray:
+    return np.require(cells.to_numpy(zero_copy_only=False), requirements="W")
 
 
-def _to_numpy(cells: pa.Array) -> np.ndarray:
-    return cells.to_numpy(zero_copy_only=False, writable=True)
-
-
-def _cast(cells: pa.Array, target: pa.DataType) -> np.ndarray | None:
+def _cast(cells: Cells, target: pa.DataType) -> np.ndarray | None:
     """The quick way, for cells as programs write them."""
     # A failing cast is slow, as Arrow describes every bad cell. So try a few first.
     for some in (cells[:200], cells) if len(cells) > 2000 else (cells,):
-        blank = pc.equal(some, BLANK)
+        blank = whole(pc.equal(some, BLANK))
         try:
             values = (pc.if_else(blank, None, some) if blank.true_count else some).cast(target)
         except pa.ArrowInvalid:
@@ -63,7 +57,7 @@ def _cast(cells: pa.Array, target: pa.DataType) -> np.ndarray | None:
     return _to_numpy(values)
 
 
-def _plain_numbers(cells: pa.Array, decimal: str | None) -> np.ndarray | None:
+def _plain_numbers(cells: Cells, decimal: str | None) -> np.ndarray | None:
     if decimal != "." and holds(cells, b"."):
         return None
     if (values := _cast(cells, pa.float64())) is None:
@@ -73,7 +67,7 @@ def _plain_numbers(cells: pa.Array, decimal: str | None) -> np.ndarray | None:
     return values
 
 
-def _guess_kind(cells: pa.Array) -> tuple[str, str]:
+def _guess_kind(cells: Cells) -> tuple[str, str]:
     """The kind that most cells have, and a remark if that is text although many are numbers."""
     sample = spread_sample(cells, SAMPLE)
     if pc.equal(sample, "").true_count > len(sample) / 2:
@@ -105,13 +99,13 @@ def _guess_kind(cells: pa.Array) -> tuple[str, str]:
     return "text", remark if share >= 0.25 else ""
 
 
-def _text(cells: pa.Array, remark: str = "") -> Parsed:
-    missing = pc.is_in(cells, SPELLINGS)
+def _text(cells: Cells, remark: str = "") -> Parsed:
+    missing = whole(pc.is_in(cells, SPELLINGS))
     present = pc.if_else(missing, None, cells) if missing.true_count else cells
     return Parsed(pd.array(present, dtype=TEXT), Format("text"), remark=remark)
 
 
-def _is_boolean(cells: pa.Array) -> bool:
+def _is_boolean(cells: Cells) -> bool:
     return all(
         set(pc.unique(pc.ascii_lower(some)).to_pylist()) <= {"true", "false"}
         for some in (cells[:20], cells)
@@ -137,7 +131,7 @@ def _from_numbers(parsed: Parsed, kind: str | None) -> Parsed:
     return parsed
 
 
-def _parse_text(cells: pa.Array, habits: Habits, expected: Format | None) -> Parsed:
+def _parse_text(cells: Cells, habits: Habits, expected: Format | None) -> Parsed:
     kind = expected.kind if expected else None
     if kind == "text":
         return _text(cells)
@@ -148,13 +142,13 @@ def _parse_text(cells: pa.Array, habits: Habits, expected: Format | None) -> Par
         cells = pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000")
     if kind is None and _is_boolean(cells):
         truth = pc.equal(pc.ascii_lower(cells), "true")
-        return Parsed(truth.to_numpy(zero_copy_only=False), Format("text"))
+        return Parsed(_to_numpy(truth), Format("text"))
     guess, remark = (kind, "") if kind else _guess_kind(cells)
     if guess == "text":
         return _text(cells, remark)
     if guess == "date" and (moments := _cast(cells, pa.timestamp("us"))) is not None:
         return Parsed(moments, Format("date"))
-    shapes = group_by_shape(cells)
+    shapes = group_by_shape(whole(cells))
     if guess == "number":
         return _from_numbers(numbers.parse_numbers(shapes, decimal, habits.separator), kind)
     if guess == "time":
@@ -167,11 +161,15 @@ def _parse_text(cells: pa.Array, habits: Habits, expected: Format | None) -> Par
     return parsed
 
 
-def as_arrow(column: pd.Series | pa.Array) -> pa.Array:
+def _as_text(cells: Cells) -> Cells:
+    text = cells.cast(pa.large_string())
+    return text.fill_null("") if text.null_count else text
+
+
+def as_arrow(column: pd.Series | Cells) -> Cells:
     """A column as Arrow numbers, moments or durations, or else as text without nulls."""
     try:
-        cells = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
-        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        cells = column if isinstance(column, Cells) else pa.array(column, from_pandas=True)
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
             return cells
         if pa.types.is_decimal(cells.type):
@@ -181,16 +179,16 @@ def as_arrow(column: pd.Series | pa.Array) -> pa.Array:
         if pa.types.is_duration(cells.type):
             return cells.cast(pa.duration("us"), safe=False)
         if not isinstance(cells.type, pa.BaseExtensionType):
-            return cells.cast(pa.large_string()).fill_null("")
+            return _as_text(cells)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         pass  # Mixed or nested objects: their text decides.
-    column = column.to_pandas() if isinstance(column, pa.Array) else column
+    column = column.to_pandas() if isinstance(column, Cells) else column
     missing = column.isna().to_numpy()
     texts = ["" if gap else str(cell) for cell, gap in zip(column, missing, strict=True)]
     return pa.array(texts, pa.large_string())
 
 
-def parse_column(cells: pa.Array, habits: Habits, expected: Format | None) -> Parsed:
+def parse_column(cells: Cells, habits: Habits, expected: Format | None) -> Parsed:
     """Read the result of `as_arrow` as the kind expected of it, or as the kind that it shows."""
     kind = expected.kind if expected else None
     if len(cells) == 0:
@@ -210,4 +208,4 @@ def parse_column(cells: pa.Array, habits: Habits, expected: Format | None) -> Pa
             decimal=habits.decimal or expected.decimal,
             date_order=habits.date_order or expected.date_order,
         )
-    return _parse_text(cells.cast(pa.large_string()).fill_null(""), habits, expected)
+    return _parse_text(_as_text(cells), habits, expected)

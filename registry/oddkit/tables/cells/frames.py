@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.columns import Habits, parse_column, spread_sample
+from oddkit.tables.cells.chunks import Cells, spread_sample
+from oddkit.tables.cells.columns import Habits, parse_column
 from oddkit.tables.cells.numbers import decimal_votes, find_numerals
 from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.cells.shapes import group_by_shape
@@ -20,7 +21,7 @@ from oddkit.tables.words import counted, quoted
 HOPELESS_CELLS = 10
 
 
-def _shown_decimal(columns: Mapping[str, pa.Array]) -> str | None:
+def _shown_decimal(columns: Mapping[str, Cells]) -> str | None:
     """The decimal mark that a table's numbers show, if they agree."""
     texts = [cells for cells in columns.values() if pa.types.is_large_string(cells.type)]
     if not texts:
@@ -31,7 +32,7 @@ def _shown_decimal(columns: Mapping[str, pa.Array]) -> str | None:
 
 
 def parse_columns(
-    columns: Mapping[str, pa.Array],
+    columns: Mapping[str, Cells],
     expected: Mapping[str, Format],
     options: ReadOptions,
     separator: str | None,

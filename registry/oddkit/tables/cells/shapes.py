@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oddkit.tables.cells.chunks import text_buffers
+
 DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -37,19 +39,6 @@ class Shape:
         return values
 
 
-def _buffers(cells: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
-    _, offsets, data = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, cells.offset * 8)
-    text = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
-    return bounds - bounds[0], text
-
-
-def holds(cells: pa.LargeStringArray, characters: bytes) -> bool:
-    """Whether any cell has one of these bytes. Far quicker than asking each cell."""
-    text = _buffers(cells)[1].tobytes()
-    return any(character in text for character in characters)
-
-
 def from_bytes(bounds: np.ndarray, text: np.ndarray | bytes) -> pa.LargeStringArray:
     """Make cells by cutting `text` at `bounds`."""
     return pa.LargeStringArray.from_buffers(
@@ -61,7 +50,7 @@ def group_by_shape(cells: pa.LargeStringArray) -> list[Shape]:
     """Group cells, none of them null, by what they look like with every digit made a zero."""
     if len(cells) == 0:
         return []
-    bounds, text = _buffers(cells)
+    bounds, text = text_buffers(cells)
     encoded = pc.dictionary_encode(from_bytes(bounds, text.tobytes().translate(DIGITS_TO_ZERO)))
     # NumPy sorts small integers in linear time.
     codes = encoded.indices.to_numpy().astype(np.min_scalar_type(len(encoded.dictionary)))

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from oddkit.errors import InputError, suggestion
-from oddkit.neighbors.threads import in_parallel, slices
 from oddkit.tables.names import column_names, find_column, match_columns
 from oddkit.tables.options import KINDS, SCALES, Format
 from oddkit.tables.preparing.column import Column
@@ -186,12 +185,14 @@ class Preparation:
 
     def _encode(self, cells: pd.DataFrame) -> np.ndarray:
         used, by_name = self.used, dict(cells.items())
-        parts = map_columns(lambda column: column.encode(by_name[column.name]), used, len(cells))
         X = np.empty((len(cells), used[-1].positions.stop))
-        in_parallel(
-            lambda rows: np.concatenate([part[rows] for part in parts], axis=1, out=X[rows]),
-            slices(*X.shape),
-        )
+
+        def encode(column: Column) -> None:
+            X[:, column.positions.start : column.positions.stop] = column.encode(
+                by_name[column.name]
+            )
+
+        map_columns(encode, used, len(cells))
         return X
 
     def _complete(self, X: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from bs4.dammit import UnicodeDammit
 
 from oddkit.errors import InputError
 from oddkit.neighbors.search import thread_count
-from oddkit.tables.cells.shapes import holds
+from oddkit.tables.cells.chunks import Cells, holds, whole
 from oddkit.tables.options import ReadOptions, option_hint
 from oddkit.tables.reading.grid import Grid
 from oddkit.tables.reading.limits import check_shape
@@ -47,7 +47,7 @@ def _as_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
     return data.rstrip(b"\x1a")  # DOS programs end a file with it.
 
 
-def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dict[int, str]]:
+def _split(data: bytes, separator: str, width: int) -> tuple[list[Cells], dict[int, str]]:
     """The records that have `width` fields, as columns, and the others' text by position."""
     names = [str(position) for position in range(width)]
     ragged: dict[int, str] = {}
@@ -56,7 +56,7 @@ def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dic
         ragged[row.number - 1] = row.text
         return "skip"
 
-    def read(use_threads: bool, block_size: int) -> list[pa.Array]:
+    def read(use_threads: bool, block_size: int) -> list[Cells]:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
@@ -72,11 +72,7 @@ def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dic
                 column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
             ),
         )
-        columns = table.columns
-        del table  # So that each column's chunks are freed as soon as they are joined.
-        for position in range(width):
-            columns[position] = columns[position].combine_chunks()
-        return columns
+        return table.columns
 
     try:
         return read(thread_count() > 1, max(HEAD, width * 4096)), ragged
@@ -85,8 +81,8 @@ def _split(data: bytes, separator: str, width: int) -> tuple[list[pa.Array], dic
 
 
 def _with_ragged(
-    columns: list[pa.Array], ragged: dict[int, str], separator: str, line_count: int
-) -> tuple[list[pa.Array], np.ndarray]:
+    columns: list[Cells], ragged: dict[int, str], separator: str, line_count: int
+) -> tuple[list[Cells], np.ndarray]:
     """Put the records with fewer or more fields back in their places, and count the fields."""
     rows = [next(csv.reader([text], delimiter=separator), []) for text in ragged.values()]
     width = max(len(columns), *map(len, rows))
@@ -98,7 +94,9 @@ def _with_ragged(
     merged = []
     for position, cells in enumerate(columns + [blanks] * (width - len(columns))):
         extra = [row[position] if position < len(row) else "" for row in rows]
-        merged.append(pa.concat_arrays([cells, pa.array(extra, pa.large_string())]).take(order))
+        merged.append(
+            pa.concat_arrays([whole(cells), pa.array(extra, pa.large_string())]).take(order)
+        )
     fields = np.full(len(order), len(columns))
     fields[list(ragged)] = [len(row) for row in rows]
     return merged, fields
@@ -118,7 +116,7 @@ def _check_quotes(data: bytes, separator: str) -> None:
         ) from None
 
 
-def _lines(columns: list[pa.Array], data: bytes, separator: str) -> np.ndarray:
+def _lines(columns: list[Cells], data: bytes, separator: str) -> np.ndarray:
     """The line on which each record begins."""
     spanned = np.ones(len(columns[0]), np.int64)
     for cells in columns if b'"' in data else ():

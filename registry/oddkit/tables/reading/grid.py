@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
+
+from oddkit.tables.cells.chunks import Cells, take, whole
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Grid:
         numbers: By column, the cells that a workbook stores as numbers; NaN for the others.
     """
 
-    columns: list[pa.Array]
+    columns: list[Cells]
     places: np.ndarray
     separator: str | None = None
     fields: np.ndarray | None = None
@@ -34,11 +35,11 @@ class Grid:
         return "line" if self.separator else "row"
 
     def select(self, rows: slice | np.ndarray) -> "Grid":
-        """Keep the rows in a slice, or at some positions."""
+        """Keep the rows in a slice, or at some sorted positions."""
         return replace(
             self,
             columns=[
-                cells[rows] if isinstance(rows, slice) else cells.take(rows)
+                cells[rows] if isinstance(rows, slice) else take(cells, rows)
                 for cells in self.columns
             ],
             places=self.places[rows],
@@ -62,10 +63,10 @@ class Grid:
         rows = np.arange(len(self))
         for cells in self.columns:
             if len(rows):
-                rows = rows[is_blank(cells if len(rows) == len(self) else cells.take(rows))]
+                rows = rows[is_blank(cells if len(rows) == len(self) else take(cells, rows))]
         return rows
 
 
-def is_blank(cells: pa.Array) -> np.ndarray:
+def is_blank(cells: Cells) -> np.ndarray:
     """Which cells have nothing but spaces."""
-    return pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)).to_numpy(zero_copy_only=False)
+    return np.asarray(whole(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))))

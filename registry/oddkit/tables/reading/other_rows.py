@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from oddkit.tables.cells.columns import is_value, spread_sample
+from oddkit.tables.cells.chunks import spread_sample, take, whole
+from oddkit.tables.cells.columns import is_value
 from oddkit.tables.reading.grid import Grid
 from oddkit.tables.words import means_no_value
 
@@ -26,7 +27,7 @@ def repeated_headers(grid: Grid, labels: list[str]) -> np.ndarray:
     if sum(bool(label) and not is_value(label) for label in labels) < 2:
         return np.empty(0, np.intp)
     column = next(position for position, label in enumerate(labels) if label)
-    rows = np.flatnonzero(pc.equal(grid.columns[column], labels[column]))[:10_000]
+    rows = np.flatnonzero(whole(pc.equal(grid.columns[column], labels[column])))[:10_000]
     return rows[[row[: len(labels)] == labels for row in grid.select(rows).rows()]]
 
 
@@ -42,7 +43,7 @@ def footer(grid: Grid) -> np.ndarray:
         if not filled:
             break
         column, label = filled[0], row[filled[0]]
-        once = pc.equal(grid.columns[column], grid.columns[column][end - 1]).true_count == 1
+        once = whole(pc.equal(grid.columns[column], grid.columns[column][end - 1])).true_count == 1
         if (
             not once
             or means_no_value(label)
@@ -89,7 +90,7 @@ def sums(grid: Grid, numbers: Sequence[np.ndarray], texts: Sequence[int]) -> np.
         numbers: The values of its columns of numbers.
         texts: The positions of its other columns.
     """
-    blanks = [pc.equal(cells, "") for cells in grid.columns]
+    blanks = [whole(pc.equal(cells, "")) for cells in grid.columns]
     gappy = np.zeros(len(grid), bool)
     for blank in blanks:
         if 0 < blank.true_count <= len(grid) / 2:
@@ -97,7 +98,7 @@ def sums(grid: Grid, numbers: Sequence[np.ndarray], texts: Sequence[int]) -> np.
     candidates = np.flatnonzero(gappy) if len(grid) > 50_000 else np.arange(len(grid))
     labelled = np.zeros(len(candidates), bool)
     for cells in grid.columns[:LABEL_COLUMNS]:
-        labelled |= np.asarray(pc.match_substring_regex(cells.take(candidates), TOTAL))
+        labelled |= np.asarray(pc.match_substring_regex(take(cells, candidates), TOTAL))
     rows, start = [], 0
     for row in candidates[labelled]:
         if _adds_up(numbers, start, row):

@@ -1,0 +1,47 @@
+"""Working with columns in the chunks that Arrow read them in, as joining all doubles the memory."""
+
+import numpy as np
+import pyarrow as pa
+
+Cells = pa.Array | pa.ChunkedArray
+
+
+def whole(cells: Cells) -> pa.Array:
+    """A column in one piece."""
+    if isinstance(cells, pa.ChunkedArray):
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return cells
+
+
+def take(cells: Cells, rows: np.ndarray) -> pa.Array:
+    """The cells at some sorted positions. Arrow's own `take` would join the chunks first."""
+    if isinstance(cells, pa.Array) or cells.num_chunks < 2:
+        return whole(cells).take(rows)
+    starts = np.cumsum([0, *map(len, cells.chunks)])
+    groups = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    pieces = zip(cells.chunks, groups, starts[:-1], strict=True)
+    return pa.concat_arrays([chunk.take(group - start) for chunk, group, start in pieces])
+
+
+def spread_sample(cells: Cells, size: int) -> pa.Array:
+    """Some cells from all over a column."""
+    if len(cells) <= size:
+        return whole(cells)
+    return take(cells, np.sort(np.random.default_rng(0).integers(len(cells), size=size)))
+
+
+def text_buffers(cells: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell begins and the last one ends, and the bytes that these positions are in."""
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, cells.offset * 8)
+    return bounds, np.frombuffer(data or b"", np.uint8)
+
+
+def holds(cells: Cells, characters: bytes) -> bool:
+    """Whether any cell has one of these bytes. Far quicker than asking each cell."""
+    for chunk in filter(len, cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]):
+        bounds, data = text_buffers(chunk)
+        text = data[bounds[0] : bounds[-1]].tobytes()
+        if any(character in text for character in characters):
+            return True
+    return False
