@@ -26,7 +26,6 @@ class Run(NamedTuple):
     """A finished `oddkit run`."""
 
     seconds: float
-    megabytes: float
     cells: list[dict[str, str]]
 
 
@@ -81,38 +80,46 @@ def _sweep(file: Path, every: int) -> None:
 
 
 def _tiny() -> None:
+    grid = {"n_neighbors": list(range(3, 28))}
+    swept = [{"name": name, "grid": grid} for name in ("odin", "abod", "knn", "lof")]
+    configs: dict[str, dict[str, Any]] = {
+        "one cell": {"detectors": ["knn"]},
+        "10,000 cells, one graph": {"detectors": swept, "seeds": list(range(100))},
+        "10,000 cells, 100 splits": {
+            "detectors": swept,
+            "seeds": list(range(100)),
+            "protocol": "holdout",
+        },
+    }
     rows = []
-    for protocol in ("all-rows", "holdout"):
-        grid = {"n_neighbors": list(range(3, 28))}
-        detectors = [{"name": name, "grid": grid} for name in ("odin", "abod", "knn", "lof")]
-        config = {"datasets": ["builtin:wine"], "detectors": detectors, "protocol": protocol}
-        run = _run(config | {"seeds": list(range(100))}, "--jobs", "1")
+    for label, config in configs.items():
+        run = _run(config | {"datasets": ["builtin:wine"]}, "--jobs", "1")
         own = sum(float(cell["fit_seconds"]) + float(cell["score_seconds"]) for cell in run.cells)
-        rows.append((protocol, duration(run.seconds), duration(own), f"{own / run.seconds:.0%}"))
-    print_table(["10,000 cells, one worker", "time", "in detectors", "share"], rows)
+        rows.append((label, duration(run.seconds), duration(own), f"{own / run.seconds:.0%}"))
+    print_table(["builtin:wine, one worker", "time", "in detectors", "share"], rows)
 
 
 def _tables(folder: Path) -> None:
-    run = _run({"datasets": [f"{folder}/*.npz"], "detectors": ["odin", "abod", "knn", "ecod"]})
-    row = (len(run.cells), duration(run.seconds), f"{run.megabytes:.0f} MB")
+    config = {"datasets": [f"{folder}/*.npz"], "detectors": ["odin", "abod", "knn", "ecod"]}
+    with ThreadPoolExecutor() as threads:
+        job, peak = threads.submit(_run, config), 0
+        while wait([job], timeout=0.02).not_done:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                tree = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(process.memory_info().rss for process in tree))
+    row = (len(job.result().cells), duration(job.result().seconds), f"{peak / 1e6:.0f} MB")
     print_table(["cells on whole tables", "time", "peak memory of all processes"], [row])
 
 
 def _run(config: dict[str, Any], *options: str) -> Run:
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "config.yaml")
         path.write_text(json.dumps(config))
         oddkit = Path(sys.executable).with_name("oddkit")
-        start, peak = time.perf_counter(), 0
-        job = threads.submit(
-            run_limited, [oddkit, "run", path, "--out", folder, *options], _TIMEOUT
-        )
-        while wait([job], timeout=0.05).not_done:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                tree = psutil.Process().children(recursive=True)
-                peak = max(peak, sum(process.memory_info().rss for process in tree))
+        start = time.perf_counter()
+        finished = run_limited([oddkit, "run", path, "--out", folder, *options], _TIMEOUT)
         seconds = time.perf_counter() - start
-        if job.result().returncode:
-            raise click.ClickException(job.result().stderr)
+        if finished.returncode:
+            raise click.ClickException(finished.stderr)
         with Path(folder, "results.csv").open() as file:
-            return Run(seconds, peak / 1e6, list(csv.DictReader(file)))
+            return Run(seconds, list(csv.DictReader(file)))

@@ -50,6 +50,8 @@ def test_a_bad_cell_costs_only_itself(lab):
     for row, (status, words) in zip(rows, endings.values(), strict=True):
         assert (row.status, words in row.message) == (status, True), row
     assert len(lab.fits()) == len(endings)
+    last_acts = {fit["pid"]: fit["act"] for fit in lab.fits()}
+    assert "memory" in last_acts.values()
 
 
 def test_a_sweep_survives_a_crash_in_its_middle(lab):
@@ -97,7 +99,7 @@ def test_only_what_changed_is_fitted_again(lab):
 
 
 def test_a_cells_key_covers_the_versions_of_its_packages(lab, monkeypatch):
-    monkeypatch.setattr(registry.get("probe"), "requires", ("sklearn.svm",), raising=False)
+    monkeypatch.setattr(registry.get("probe"), "requires", ("sklearn.svm",))
     hashes = {fingerprints.source_sha256("probe")}
     for upgraded in ("oddkit", "scikit-learn"):
         monkeypatch.setattr(

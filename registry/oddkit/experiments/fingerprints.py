@@ -22,14 +22,9 @@ def source_sha256(name: str) -> str:
     return digest(origin.version, version("oddkit"), wrapped_versions(name), sources)
 
 
-def wrapped_modules(name: str) -> tuple[str, ...]:
-    """The modules of another library that the detector imports only when it is fitted."""
-    return tuple(getattr(registry.get(name), "requires", ()))
-
-
 def wrapped_versions(name: str) -> dict[str, str]:
     """The version of each library that the detector wraps."""
-    libraries = {module.partition(".")[0] for module in wrapped_modules(name)}
+    libraries = {module.partition(".")[0] for module in registry.get(name).requires}
     return {library: _version_of(library) for library in sorted(libraries)}
 
 

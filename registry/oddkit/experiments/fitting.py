@@ -17,7 +17,7 @@ from oddkit import registry
 from oddkit.data import Dataset
 from oddkit.errors import InputError
 from oddkit.experiments.cells import Cell, Labels, Outcome, Search, SplitPlan
-from oddkit.experiments.fingerprints import source_sha256, wrapped_modules
+from oddkit.experiments.fingerprints import source_sha256
 from oddkit.experiments.freight import release_free_memory
 from oddkit.experiments.protocols import Split, make_split
 from oddkit.neighbors import NeighborGraph
@@ -78,7 +78,7 @@ class Fitter:
                     f"The worker's {cell.detector} or oddkit differs from the main process's, in "
                     "source or version. Install the same on both, and run again."
                 )
-            for module in wrapped_modules(cell.detector):
+            for module in registry.get(cell.detector).requires:
                 importlib.import_module(module)
             self.parameters[cell.detector] = registry.get(cell.detector).get_parameter_schema()
         if cell.split == self.plan:

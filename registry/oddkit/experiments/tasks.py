@@ -38,6 +38,7 @@ class Signal(enum.Enum):
     PREPARING = enum.auto()
     READY = enum.auto()
     DONE = enum.auto()
+    SPENT = enum.auto()  # Done, and to be replaced: it may still hold the memory that ran out.
 
 
 _connection: Connection
@@ -83,6 +84,10 @@ def run_cells(cells: Sequence[Cell], threads: int, with_freight: bool) -> None:
                     _connection.send(labels)
                 _connection.send(Signal.READY)
             outcome = _fitter.fit(cell)
+        except MemoryError as error:
+            _connection.send(failure(cell, error))
+            _connection.send(Signal.SPENT)
+            return
         except BaseException as error:  # Even a detector's sys.exit().
             outcome = failure(cell, error)
         _connection.send(outcome)

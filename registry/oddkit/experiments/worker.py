@@ -25,6 +25,7 @@ _ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",  # A stray random.py in the current folder must not be imported.
 }
 _POLL_SECONDS = 0.25
+_LAST_SIGNALS = (tasks.Signal.DONE, tasks.Signal.SPENT)
 
 
 class Worker:
@@ -88,14 +89,15 @@ class Worker:
                 freight.send(self._channel, (dataset, graph))
                 del dataset
                 freight.release_free_memory()
-            while (message := self._receive(task, deadline)) is not tasks.Signal.DONE:
-                running = timeout and (
-                    message is tasks.Signal.READY or isinstance(message, Outcome)
-                )
-                deadline = time.monotonic() + (timeout or 0) if running else None
+            while (message := self._receive(task, deadline)) not in _LAST_SIGNALS:
+                deadline = None
+                if timeout and (message is tasks.Signal.READY or isinstance(message, Outcome)):
+                    deadline = time.monotonic() + timeout
                 if not isinstance(message, tasks.Signal):
                     finished += isinstance(message, Outcome)
                     yield message
+            if message is tasks.Signal.SPENT:
+                self._kill()
             return
         except TimeoutError:
             status, cause, seconds = "timeout", f"Stopped at the timeout, {timeout:g} s.", timeout
@@ -154,6 +156,5 @@ def _cause(error: BaseException | None) -> str:
     exit_code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
     if not exit_code:
         return repr(error)
-    return exit_code[1] + (
-        ", as when memory runs out" if "SIGKILL" in exit_code[1] else ", a crash"
-    )
+    meaning = "as when memory runs out" if "SIGKILL" in exit_code[1] else "a crash"
+    return f"{exit_code[1]}, {meaning}"
