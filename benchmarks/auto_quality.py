@@ -1,6 +1,6 @@
 """How well `auto` ranks the anomalies of labelled tables, and how fast, beside Isolation Forest."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -44,7 +44,7 @@ def print_quality(paths: list[Path], seeds: int) -> None:
 def timings(rows: int, columns: int) -> Iterator[list[str]]:
     X = np.random.default_rng(0).lognormal(size=(rows, columns))
     auto, forest = AutoDetector(), IsolationForest(random_state=0)
-    jobs = {
+    jobs: dict[str, tuple[Callable[[], object], ...]] = {
         f"fit and score {rows:,} × {columns}": (
             lambda: auto.fit(X),
             lambda: forest.fit(X).score_samples(X),

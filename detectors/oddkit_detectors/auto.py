@@ -140,7 +140,7 @@ class AutoDetector(Detector):
 
 
 def _pieces(X: np.ndarray) -> list[np.ndarray]:
-    return [X[piece] for piece in slices(*X.shape, _CELLS_AT_ONCE)]
+    return [X[piece] for piece in slices(len(X), X.shape[1], _CELLS_AT_ONCE)]
 
 
 def _spread(measure: np.ndarray) -> float:
