@@ -57,4 +57,9 @@ class PyODDetector(Detector):
 class SeededPyODDetector(PyODDetector):
     """A PyOD model that draws random numbers."""
 
-    random_state: int = parameter(0, "Seed of the random draws.", minimum=0, maximum=2**32 - 1)
+    random_state: int | None = parameter(
+        0,
+        "Seed of the random draws; null takes NumPy's global stream.",
+        minimum=0,
+        maximum=2**32 - 1,
+    )

@@ -10,7 +10,7 @@ from urllib.parse import quote
 # A reference does not say what kind of publication it is, but its venue does.
 _KINDS = (
     ("inproceedings", "booktitle", r"conference|symposium|workshop|congress|^advances in"),
-    ("book", "publisher", r"press$|publi|wiley|springer"),
+    ("book", "publisher", r"press$|publi|manning|reilly|springer|wiley"),
     ("article", "journal", ""),
 )
 

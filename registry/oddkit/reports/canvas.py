@@ -62,5 +62,5 @@ def panels(
     middle = (0.2 + down * height / 2) / total_height
     figure.text(0.08 / total_width, middle, shortened(y_label), rotation=90, va="center")
     handles = [Line2D([], [], markersize=4, **style) for style in legend.values()]
-    figure.legend(handles, labels, loc="upper center", ncols=per_line, borderaxespad=0)
+    figure.legend(handles, labels, loc="upper center", ncols=per_line, borderaxespad=0.2)
     return figure, axes

@@ -1,9 +1,13 @@
 """Quality against k, ROC and precision-recall curves, and time against quality."""
 
 import json
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -15,6 +19,7 @@ from oddkit.reports.ranking import duration
 from oddkit.reports.score_table import metric_title
 from oddkit.reports.standings import PAIR, Comparison
 
+CHANCE = {"color": "#dfe3e9", "linestyle": "solid"}
 CURVE_RESOLUTION = 150  # Points nearer than this share of a panel are merged.
 
 
@@ -64,14 +69,15 @@ def curves(comparison: Comparison) -> tuple[Figure, Figure] | None:
     cells = cells[(cells["status"] == "ok") & cells["column"].isin(styles)]
     cells = cells[cells["row"] < MOST_PANELS].sort_values(comparison.lead.metric, kind="stable")
     grouped = cells.groupby(PAIR)
-    drawn = []
-    for cell in cells[
-        grouped.cumcount() == (grouped["seed"].transform("size") - 1) // 2
-    ].itertuples():
+    drawn = defaultdict(list)
+    is_median = grouped.cumcount() == (grouped["seed"].transform("size") - 1) // 2
+    for cell in cells[is_median].itertuples():
         try:
-            drawn.append((cell, curve_points(*comparison.folder.scores(cell))))
-        except (InputError, OSError):  # Scores are large, so a folder may be passed on without.
+            false_alarms, recall, precision = curve_points(*comparison.folder.scores(cell))
+        except InputError:  # One damaged cell should not cost the whole report.
             continue
+        roc_line = _thinned(np.r_[0, false_alarms, 1], np.r_[0, recall, 1])
+        drawn[cell.row].append((roc_line, _thinned(recall, precision), styles[cell.column]))
     if not drawn:
         return None
     titles = comparison.datasets[:MOST_PANELS]
@@ -83,12 +89,10 @@ def curves(comparison: Comparison) -> tuple[Figure, Figure] | None:
         panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         panel.set_xticks(list(map(float, ticks)), ticks)
         panel.set_yticks(list(map(float, ticks)), ticks)
-    for panel in roc_axes:
-        panel.plot([0, 1], [0, 1], color="#dfe3e9", linewidth=0.8)
-    for cell, (false_alarms, recall, precision) in drawn:
-        style = styles[cell.column]
-        roc_axes[cell.row].plot(*_thinned(np.r_[0, false_alarms, 1], np.r_[0, recall, 1]), **style)
-        pr_axes[cell.row].plot(*_thinned(recall, precision), **style)
+    for row, lines in drawn.items():
+        roc_lines, pr_lines, looks = zip(*lines, strict=True)
+        _draw(roc_axes[row], [np.array([[0, 0], [1, 1]]), *roc_lines], [CHANCE, *looks])
+        _draw(pr_axes[row], pr_lines, looks)
     return roc, pr
 
 
@@ -107,7 +111,8 @@ def time_and_quality(comparison: Comparison) -> Figure | None:
     for column, style in styles.items():
         axes.plot(seconds[column], lead.values[common, column].mean(), markersize=7, **style)
     low, high = seconds[list(styles)].min() / 2, seconds[list(styles)].max() * 2
-    axes.set(xscale="log", xlim=(low, high))
+    axes.set_xlim(low, high)
+    axes.set_xscale("log")
     axes.margins(y=0.1)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: duration(value)))
@@ -121,7 +126,12 @@ def _styles(comparison: Comparison) -> dict[int, Style]:
     return {column: line_style(n) for n, column in enumerate(comparison.lead.order[:MOST_LINES])}
 
 
-def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    moved = np.diff(np.round(np.array([x, y]) * CURVE_RESOLUTION)).any(axis=0)
-    kept = np.r_[True, moved[:-1], True]
-    return x[kept], y[kept]
+def _draw(panel: Axes, lines: Sequence[np.ndarray], styles: Sequence[Style]) -> None:
+    colors, dashes = ([style[key] for style in styles] for key in ("color", "linestyle"))
+    panel.add_collection(LineCollection(lines, colors=colors, linestyles=dashes), autolim=False)
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    points = np.column_stack([x, y])
+    moved = np.diff(np.round(points * CURVE_RESOLUTION), axis=0).any(axis=1)
+    return points[np.r_[True, moved[:-1], True]]

@@ -15,7 +15,7 @@ from oddkit.reports.score_table import ScoreTable
 # Like Times, as most papers are set, and three times as quick to embed as the default font.
 PAPER_FONT = "STIXGeneral"
 RECORD = ".report-files"
-WIDE_FIGURES = 8  # A LaTeX table with more figures a row is scaled to the line.
+WIDE_FIGURES = 8  # Past this many a row, LaTeX puts details under the values, then shrinks.
 
 
 class Outputs:
@@ -40,7 +40,13 @@ class Outputs:
             sum(1 + bool(cell.spread) + 2 * bool(cell.setting) for cell in cells)
             for _, cells in table.rows
         )
-        self.render("table.tex", f"{stem}.tex", table=table, wide=widest > WIDE_FIGURES)
+        self.render(
+            "table.tex",
+            f"{stem}.tex",
+            table=table,
+            stacked=widest > WIDE_FIGURES,
+            wide=len(table.columns) > WIDE_FIGURES,
+        )
         self.render("table.md", f"{stem}.md", table=table)
         return stem
 

@@ -77,14 +77,13 @@ def wilcoxon(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     datasets = differences.shape[1]
     zeros = (differences == 0).sum(axis=1)
     sizes = stats.rankdata(np.abs(differences), axis=1) - zeros[:, None]
+    signed_ranks = np.sign(differences) * sizes
+    untied = (np.sort(sizes, axis=1) == np.arange(1, datasets + 1)).all(axis=1)
+    exact = datasets <= np.where(untied, 50, 13)
     p = np.ones(len(differences))
-    for pair in np.flatnonzero(zeros < datasets):
-        signed = (np.sign(differences[pair]) * sizes[pair])[differences[pair] != 0]
-        untied = len(np.unique(np.abs(signed))) == datasets
-        if datasets <= (50 if untied else 13):
-            p[pair] = _exact_p(signed)
-        else:
-            p[pair] = stats.wilcoxon(signed, method="approx").pvalue
+    p[exact] = [_exact_p(pair[pair != 0]) for pair in signed_ranks[exact]]
+    if (large := ~exact & (zeros < datasets)).any():
+        p[large] = stats.wilcoxon(signed_ranks[large], method="approx", axis=1).pvalue
     return p
 
 
