@@ -249,3 +249,10 @@ def test_a_file_of_many_blocks(read, title):
     assert table.frame["amount"].tolist() == [n + 0.5 for n in range(count)]
     assert table.original["key"].iloc[-1] == f"k{count - 1}"
     assert table.places[-1] == title.count("\n") + count + 3
+
+
+def test_many_short_and_empty_lines(read):
+    table = read("a,b,c\n" + "".join(f"{n},1,2\n{n}.5,1\n\n{n}.75,1,2\n" for n in range(50)))
+    assert table.frame["a"].tolist() == [n + part for n in range(50) for part in (0, 0.5, 0.75)]
+    assert table.frame["c"].isna().tolist() == [False, True, False] * 50
+    assert table.places[-3:].tolist() == [198, 199, 201]

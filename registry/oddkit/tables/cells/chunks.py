@@ -1,9 +1,12 @@
 """Working with columns in the chunks that Arrow read them in, as joining all doubles the memory."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
 Cells = pa.Array | pa.ChunkedArray
+MOST_RUNS = 30
 
 
 def whole(cells: Cells) -> pa.Array:
@@ -23,6 +26,24 @@ def take(cells: Cells, rows: np.ndarray) -> pa.Array:
     return pa.concat_arrays([chunk.take(group - start) for chunk, group, start in pieces])
 
 
+def _chunks(cells: Cells) -> list[pa.Array]:
+    return cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+
+
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Several stretches of a column as one, without copying."""
+    return pa.chunked_array([chunk for part in parts for chunk in _chunks(part)], parts[0].type)
+
+
+def rearranged(columns: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
+    """The columns' cells at any positions; without copying if these are a few unbroken runs."""
+    breaks = np.flatnonzero(np.diff(rows) != 1) + 1
+    if len(breaks) > MOST_RUNS:
+        return [whole(cells).take(rows) for cells in columns]
+    runs = [slice(run[0], run[-1] + 1) if len(run) else slice(0) for run in np.split(rows, breaks)]
+    return [joined([cells[run] for run in runs]) for cells in columns]
+
+
 def spread_sample(cells: Cells, size: int) -> pa.Array:
     """Some cells from all over a column."""
     if len(cells) <= size:
@@ -39,7 +60,7 @@ def text_buffers(cells: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
 
 def holds(cells: Cells, characters: bytes) -> bool:
     """Whether any cell has one of these bytes. Far quicker than asking each cell."""
-    for chunk in filter(len, cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]):
+    for chunk in filter(len, _chunks(cells)):
         bounds, data = text_buffers(chunk)
         text = data[bounds[0] : bounds[-1]].tobytes()
         if any(character in text for character in characters):

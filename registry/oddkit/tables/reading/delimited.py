@@ -14,7 +14,7 @@ from bs4.dammit import UnicodeDammit
 
 from oddkit.errors import InputError
 from oddkit.neighbors.search import thread_count
-from oddkit.tables.cells.chunks import Cells, holds, whole
+from oddkit.tables.cells.chunks import Cells, holds, joined, rearranged
 from oddkit.tables.options import ReadOptions, option_hint
 from oddkit.tables.reading.grid import Grid
 from oddkit.tables.reading.limits import check_shape
@@ -94,12 +94,10 @@ def _with_ragged(
     merged = []
     for position, cells in enumerate(columns + [blanks] * (width - len(columns))):
         extra = [row[position] if position < len(row) else "" for row in rows]
-        merged.append(
-            pa.concat_arrays([whole(cells), pa.array(extra, pa.large_string())]).take(order)
-        )
+        merged.append(joined([cells, pa.array(extra, pa.large_string())]))
     fields = np.full(len(order), len(columns))
     fields[list(ragged)] = [len(row) for row in rows]
-    return merged, fields
+    return rearranged(merged, order), fields
 
 
 def _check_quotes(data: bytes, separator: str) -> None:

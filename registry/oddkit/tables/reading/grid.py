@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from oddkit.tables.cells.chunks import Cells, take, whole
+from oddkit.tables.cells.chunks import Cells, rearranged, take, whole
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,20 @@ class Grid:
         return "line" if self.separator else "row"
 
     def select(self, rows: slice | np.ndarray) -> "Grid":
-        """Keep the rows in a slice, or at some sorted positions."""
+        """Keep the rows in a slice, or at some positions."""
         return replace(
             self,
-            columns=[
-                cells[rows] if isinstance(rows, slice) else take(cells, rows)
-                for cells in self.columns
-            ],
+            columns=[cells[rows] for cells in self.columns]
+            if isinstance(rows, slice)
+            else rearranged(self.columns, rows),
             places=self.places[rows],
             fields=None if self.fields is None else self.fields[rows],
             numbers={column: values[rows] for column, values in self.numbers.items()},
         )
 
     def without(self, rows: np.ndarray) -> "Grid":
-        """Leave out the rows at these sorted positions."""
-        if len(rows) == 0 or rows[0] == len(self) - len(rows):
-            return self.select(slice(len(self) - len(rows)))
-        return self.select(np.delete(np.arange(len(self)), rows))
+        """Leave out the rows at these positions."""
+        return self.select(np.delete(np.arange(len(self)), rows)) if len(rows) else self
 
     def rows(self) -> list[list[str]]:
         """The trimmed text of each row. For a few rows only."""
