@@ -71,6 +71,19 @@ def mixed(rng: Generator, rows: int) -> pd.DataFrame:
     )
 
 
+def product(rng: Generator, rows: int) -> pd.DataFrame:
+    """Quantity, price and their product, and three columns of noise."""
+    quantity, price = rng.integers(1, 20, rows), rng.lognormal(3, 0.5, rows)
+    return _numbered(np.c_[quantity, price, quantity * price, rng.normal(size=(rows, 3))])
+
+
+def pair(rng: Generator, rows: int) -> pd.DataFrame:
+    """Two columns that follow each other, and four of noise."""
+    values = rng.normal(size=(rows, 6))
+    values[:, 1] = values[:, 0] + 0.15 * values[:, 1]
+    return _numbered(values)
+
+
 # For each kind of table, the columns that the others determine.
 KINDS: dict[Maker, list[str]] = {
     independent: [],
@@ -83,6 +96,8 @@ KINDS: dict[Maker, list[str]] = {
         *("labour_hours", "parts", "amount"),
     ],
 }
+# Here a wrong row can be mended in more than one cell, and nothing in it tells which was wrong.
+AMBIGUOUS: dict[Maker, list[str]] = {product: ["c0", "c1", "c2"], pair: ["c0", "c1"]}
 
 
 def plant(
@@ -96,7 +111,7 @@ def plant(
     rng = np.random.default_rng(seed)
     clean = make(rng, rows)
     table = clean.astype(dict.fromkeys(clean.select_dtypes("integer"), float))
-    names = KINDS[make] if conditional else list(clean)
+    names = (KINDS | AMBIGUOUS)[make] if conditional else list(clean)
     wrong = {int(row): str(rng.choice(names)) for row in rng.choice(rows, anomalies, replace=False)}
     for row, name in wrong.items():
         spoil = _misplaced if conditional else _extreme

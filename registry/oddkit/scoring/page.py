@@ -1,5 +1,6 @@
 """The self-contained page about a ranking."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from oddkit.tables.names import match_columns
 
 _MOST_ROWS = 1000
 _MOST_COLUMNS = 24
+_LONG_FRACTION = re.compile(r"-?\d{1,6}\.\d{10,}")
 
 
 def write_page(ranking: Ranking, path: Path) -> None:
@@ -23,7 +25,7 @@ def write_page(ranking: Ranking, path: Path) -> None:
     reasons = ranking.reasons(top)
     odd = [{in_file.get(reason.column or "") for reason in row} for row in reasons]
     columns = _columns(ranking, odd)
-    cells = {name: source.text(top, name) for name in columns}
+    cells = {name: list(map(_short, source.text(top, name))) for name in columns}
     rows: list[dict[str, Any]] = [
         {
             "rank": ranking.ranks[row],
@@ -52,6 +54,11 @@ def write_page(ranking: Ranking, path: Path) -> None:
     )
     with atomic_write(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _short(cell: str) -> str:
+    """A computed number's seventeen digits would push the other columns out of sight."""
+    return f"{float(cell):.7g}" if _LONG_FRACTION.fullmatch(cell) else cell
 
 
 def _columns(ranking: Ranking, odd: list[set[str | None]]) -> list[str]:

@@ -9,11 +9,12 @@ from oddkit.pages import COLORS
 from oddkit.scoring.ranking import Ranking
 
 _ORDINARY, _TOP = COLORS[:2]
-_SIZE = (5.6, 3.6)
+_SIZE = (5, 3.3)
 _BINS = 60
 _MOST_MAPPED = 5000
 _MOST_MAPPED_CELLS = 2_000_000
 _MOST_NUMBERED = 20
+_LABEL_ROOM = 0.045  # As a share of the map's width and height.
 _FAR = 1e150  # Beyond this, the arithmetic of an axis overflows.
 
 
@@ -38,7 +39,7 @@ def distribution(ranking: Ranking, top: np.ndarray) -> Figure:
     axes.set(xlabel="outlier score", ylabel="rows", yscale="log", ylim=(0.6, None))
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
-    axes.legend()
+    figure.legend(loc="outside upper right", ncols=3)
     return figure
 
 
@@ -52,8 +53,12 @@ def row_map(ranking: Ranking, top: np.ndarray) -> Figure:
         crowd[:, 0], crowd[:, 1], s=7, color=_ORDINARY, alpha=0.3, linewidths=0, rasterized=True
     )
     axes.scatter(marked[:, 0], marked[:, 1], s=24, color=_TOP, edgecolors="white", linewidths=0.5)
+    room = _LABEL_ROOM * np.ptp(np.vstack([crowd, marked]), axis=0)
+    numbered = np.empty((0, 2))
     for rank, point in zip(ranking.ranks[top[:_MOST_NUMBERED]], marked, strict=False):
-        axes.annotate(str(rank), point, (3, 3), textcoords="offset points", weight="bold")
+        if (np.abs(numbered - point) > room).any(axis=1).all():
+            axes.annotate(str(rank), point, (3, 3), textcoords="offset points", weight="bold")
+            numbered = np.vstack([numbered, point])
     axes.set(xlabel="first component", ylabel="second component", xticks=[], yticks=[])
     return figure
 
