@@ -81,6 +81,8 @@ variant("references", "no tuple", references=(Reference(**PAPER | {"authors": "A
 variant("references", "bare DOI", references=(Reference(**PAPER, doi="doi:10.1000/1"),))
 variant("known-capabilities", "'fast'", capabilities=("fast",))
 variant("known-capabilities", "a string", capabilities="deterministic")
+variant("declared-exceptions", "'direction'", contract_exceptions={"direction": "Inverted."})
+variant("declared-exceptions", "no reason", contract_exceptions={"threads": ""})
 with_parameter("schema", "no description", int, 1, "")
 with_parameter("schema", "no type", object, 1, "Text.")
 with_parameter("schema", "default of p", int, 0, "Text.", minimum=1)

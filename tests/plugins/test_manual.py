@@ -8,7 +8,7 @@ import oddkit
 import oddkit_detectors
 from oddkit.manual import build, markup
 
-# A plugin with markup in every place that a page quotes, and one whose example raises.
+# A plugin with markup in every place that a page quotes, and two faulty detectors.
 MARKED_UP = r"""
 import oddkit
 
@@ -23,7 +23,7 @@ class MarkedUp(oddkit.Detector):
         r"$\text{<blink>}$ $\href{javascript:blink}{x}$",
     ])
     name = "index"
-    capabilities = (TEXT,)
+    capabilities = (TEXT, "scores-new-rows")
     complexity = TEXT
     contract_exceptions = {TEXT: TEXT}
     references = (oddkit.Reference(authors=(TEXT,), title="", venue="", year=1, doi='"><blink>'),)
@@ -39,9 +39,13 @@ class Raises(oddkit.Detector):
     def score_rows(self, X):
         raise OSError(TEXT)
 
+class Malformed(MarkedUp):
+    name = "malformed"
+    contract_exceptions = None
+
 @oddkit.hookimpl
 def register_detectors():
-    return [MarkedUp, Raises]
+    return [MarkedUp, Raises, Malformed]
 
 @oddkit.hookimpl
 def register_metrics():
@@ -49,7 +53,8 @@ def register_metrics():
 
 @oddkit.hookimpl
 def register_data_sources():
-    return [oddkit.DataSource("s", max, TEXT, {TEXT: {}, "a": {TEXT: {"default": TEXT}}})]
+    arguments = {TEXT: {}, "a": {TEXT: {"default": TEXT}}, "b": ["c"], "d": {"e": 1}}
+    return [oddkit.DataSource("s", max, TEXT, arguments), oddkit.DataSource("t", max, "", ["a"])]
 """
 
 
@@ -72,8 +77,9 @@ class Page(HTMLParser):
 def site(module_shell):
     (module_shell.folder / "marked.py").write_text(MARKED_UP)
     done = module_shell("oddkit docs --out manual --plugin marked.py")
-    assert [line.partition(": OSError")[0] for line in done.stderr.splitlines()] == [
-        "warning: The example of raises failed"
+    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [
+        "The page of malformed could not be made",
+        "The example of raises failed",
     ]
     folder = module_shell.folder / "manual"
     return folder, {
@@ -103,7 +109,7 @@ def test_the_references_cover_what_is_installed(site):
         assert key in pages["reference/config.html"].text
     for words in ("oddkit new-plugin", "--scheduler", "--contamination"):
         assert words in pages["reference/cli.html"].text
-    for name in ("oddkit.run", "GraphDetector", "kneighbors", "parametrize_with_checks"):
+    for name in ("build_docs", "GraphDetector", "kneighbors", "parametrize_with_checks"):
         assert name in pages["reference/api.html"].text
 
 

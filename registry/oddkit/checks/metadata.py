@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Mapping
 
 from oddkit.checks.rule import promise
 from oddkit.checks.subject import Subject, expect
@@ -10,6 +11,7 @@ from oddkit.detector.references import Reference
 from oddkit.registry import NAME_PATTERN
 
 SECTIONS = ("Formula", "When to use it", "When it fails")
+EXCEPTIONS = ("batch-independence", "training-rows", "row-order", "threads", "finite-scores")
 
 
 @promise('Set `name = "my-detector"` in the class.')
@@ -61,3 +63,14 @@ def known_capabilities(subject: Subject) -> None:
     expect(not isinstance(subject.cls.capabilities, str), "`capabilities` was a string")
     for claim in subject.cls.get_capabilities():
         expect(claim in CAPABILITIES, f"{claim!r} was claimed")
+
+
+@promise(f"Map each to its reason, from: {', '.join(EXCEPTIONS)}.")
+def declared_exceptions(subject: Subject) -> None:
+    """`contract_exceptions` names only parts of the contract that a wrapper may be unable to keep,
+    and says why."""
+    declared = subject.cls.contract_exceptions
+    expect(isinstance(declared, Mapping), f"it was {declared!r}")
+    for part, reason in declared.items():
+        expect(part in EXCEPTIONS, f"it named {part!r}")
+        expect(reason, f"{part} had no reason")

@@ -122,6 +122,7 @@ def own_copy(subject: Subject) -> None:
     expect(np.array_equal(X, original), "fit changed its argument")
     expect(np.array_equal(probes, subject.probes(original)), "outlier_score changed its argument")
     X[:] = 7.0
+    expect(np.array_equal(fitted.X_train_, original), "X_train_ did not keep the training rows")
     expect_same(fitted.outlier_score(probes), before, "after the caller overwrote X")
 
 

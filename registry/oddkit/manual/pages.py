@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import json
+import warnings
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -22,7 +23,7 @@ from oddkit.manual.showcase import showcase
 from oddkit.terminal import progress_bar
 
 Page = tuple[str, str | bytes]
-PUBLIC_MODULES = ("neighbors", "checks", "data")
+PUBLIC_MODULES = ("neighbors", "checks", "data", "experiments", "scoring", "models", "tables")
 
 
 def documented() -> list[str]:
@@ -43,7 +44,12 @@ def generate() -> Iterator[Page]:
         about["package"] = Path(about["package"]).name  # A local file's folder is private.
     with progress_bar() as progress:
         for about in progress.track(detectors, description="Running the examples"):
-            yield from _detector_page(about)
+            try:
+                yield from _detector_page(about)
+            except Exception as error:  # A plugin's malformed metadata spoils its own page only.
+                name = about["name"]
+                warnings.warn(f"The page of {name} could not be made: {error}", stacklevel=1)
+                yield f"detectors/{stem(name)}.md", _render("malformed", name=name, error=error)
     clashes = {name: registry.detectors.offers(name) for name in registry.names()}
     left_out = [str(problem) for problem in registry.problems()] + [
         f"{name} is defined by both {' and '.join(str(origin) for _, origin in offers)}"
@@ -85,11 +91,12 @@ def _commands() -> Iterator[dict[str, Any]]:
     for name in group.list_commands(parent):
         command = group.get_command(parent, name)
         context = click.Context(command, parent, info_name=name, show_default=True)
+        options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
         yield {
             "name": name,
             "usage": " ".join([context.command_path, *command.collect_usage_pieces(context)]),
             "help": inspect.cleandoc(command.help or "").replace("\b\n", ""),
-            "options": list(filter(None, (p.get_help_record(context) for p in command.params))),
+            "options": [option.get_help_record(context) for option in options],
         }
 
 
