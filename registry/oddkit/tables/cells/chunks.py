@@ -1,11 +1,12 @@
 """Working with columns in the chunks that Arrow read them in, as joining all doubles the memory."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 MOST_RUNS = 30
 
 
