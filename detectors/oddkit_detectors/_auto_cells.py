@@ -1,11 +1,11 @@
 """How far each cell lies from what the rest of its row predicts. Tables are columns × rows."""
 
-import functools
 import math
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
+
+from oddkit.neighbors import one_blas_thread
 
 # Wide tables are cut into groups of neighbouring columns, so that time is linear in the width, and
 # so that a regression has too few weights to learn its rows by heart.
@@ -15,8 +15,6 @@ _ROWS_PER_WEIGHT = 6
 _EDGES = np.array([-4.0, -1, 0, 1, 4])
 # No column is trusted to be predictable to better than this share of its spread.
 _BEST_FIT = 0.05
-
-_thread_pools = functools.cache(ThreadpoolController)
 
 
 class _Regression:
@@ -28,7 +26,7 @@ class _Regression:
         self.target_means = targets.mean(axis=1, keepdims=True)
         groups, blocks, squares = _group_count(targets), [], []
         # On matrices this small, BLAS's threads cost more than they give.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             for known, wanted in zip(
                 np.array_split(features - self.feature_means, groups),
                 np.array_split(targets - self.target_means, groups),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddkit.neighbors import kneighbors, pairwise_distances, slices
+from oddkit.neighbors import in_parallel, kneighbors, pairwise_distances, slices
 from oddkit_detectors import _angles
 
 _NEAR = 16
@@ -53,8 +53,14 @@ def variance_over_all_pairs(points: np.ndarray, others: np.ndarray, weighted: bo
                 points[group], others, skipped[group], center, unit, weighted
             )
     units = _angles.unit_length(distances)
-    for row in np.flatnonzero(~np.isfinite(variance)):
-        variance[row] = _by_offsets(others - points[row], skipped[row], units[row, None], weighted)
+    rest = np.flatnonzero(~np.isfinite(variance))
+
+    def one_by_one(piece: slice) -> None:
+        for row in rest[piece]:
+            offsets = others - points[row]
+            variance[row] = _by_offsets(offsets, skipped[row], units[row, None], weighted)
+
+    in_parallel(one_by_one, slices(len(rest), others.size, 1 << 20))
     return variance
 
 
@@ -88,8 +94,8 @@ def _by_expansion(
     cell = np.zeros((columns + 1, columns + 1), dtype=np.intp)
     cell[upper] = cell.T[upper] = np.arange(len(upper[0]))
     scaled_others = np.ascontiguousarray(y[:, :-1])
-    variance = np.empty(len(points))
-    for piece in slices(len(points), len(others) + cell.size, 1 << 21):
+
+    def variance(piece: slice) -> np.ndarray:
         x = (points[piece] - center) / unit
         closeness = pairwise_distances(x, scaled_others)
         np.put_along_axis(closeness, skipped[piece], np.inf, axis=1)
@@ -114,8 +120,10 @@ def _by_expansion(
         near = others[skipped[piece, :_NEAR]] - points[piece, None]
         near_weights = _angles.invert(near, np.full(len(x), unit)) ** weighted
         mean, spread = _moments(near, near_weights, _FarRows(weight, t, scatter, np.array(own)))
-        variance[piece] = np.where(spread > _TRUSTED_SHARE * mean**2, spread, np.nan)
-    return _angles.in_true_units(variance, np.array(unit))
+        return np.where(spread > _TRUSTED_SHARE * mean**2, spread, np.nan)
+
+    pieces = slices(len(points), len(others) + cell.size, 1 << 20)
+    return _angles.in_true_units(np.concatenate(in_parallel(variance, pieces)), np.array(unit))
 
 
 def _by_offsets(

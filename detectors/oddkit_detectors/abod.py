@@ -1,7 +1,7 @@
 import numpy as np
 
 from oddkit import GraphDetector, Reference, parameter
-from oddkit.neighbors import Neighborhoods
+from oddkit.neighbors import Neighborhoods, one_blas_thread
 from oddkit_detectors._angles import variance_over_pairs
 from oddkit_detectors._exact_angles import variance_over_all_pairs
 
@@ -68,7 +68,8 @@ class ABODDetector(GraphDetector):
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
         weighted = self.variance == "weighted"
         if self.method == "exact":
-            return -variance_over_all_pairs(hoods.points, hoods.locations.points, weighted)
+            with one_blas_thread():
+                return -variance_over_all_pairs(hoods.points, hoods.locations.points, weighted)
         return -hoods.map_blocks(
             lambda block: variance_over_pairs(block.offsets(), block.distances, weighted)
         )

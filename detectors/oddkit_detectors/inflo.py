@@ -1,7 +1,7 @@
 import numpy as np
 
 from oddkit import GraphDetector, Reference
-from oddkit.neighbors import Neighborhoods
+from oddkit.neighbors import NeighborGraph, Neighborhoods
 
 
 class INFLODetector(GraphDetector):
@@ -45,11 +45,14 @@ class INFLODetector(GraphDetector):
     divides_by_distance = True
     neutral_score = 1.0
 
+    def learn_graph(self, graph: NeighborGraph) -> np.ndarray:
+        # A lone location has no radius, and so no density.
+        self.density_ = 1 / np.where(graph.radius > 0, graph.radius, np.nan)
+        return self.score_neighborhoods(graph)
+
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
-        if len(self.graph_) == 1:  # A lone location has no radius to compare with.
-            return np.full(len(hoods), self.neutral_score)
-        edges, reverse, radius = hoods.edges, hoods.reverse, self.graph_.radius
-        only_reverse = reverse.distances > hoods.reach.take(reverse.points)
-        densities = edges.sum(1 / radius.take(edges.indices))
-        densities += reverse.sum(only_reverse / radius.take(reverse.indices))
-        return hoods.radius * densities / (edges.sizes + reverse.sum(only_reverse))
+        reverse, sizes = hoods.reverse, hoods.edges.sizes
+        others = reverse.where(reverse.distances > hoods.reach[reverse.points])
+        total = hoods.neighbor_mean(self.density_) * sizes
+        total += others.sum(self.density_.take(others.indices))
+        return hoods.radius * total / (sizes + others.sum())

@@ -1,7 +1,7 @@
 import numpy as np
 
 from oddkit import Detector, Reference
-from oddkit.neighbors import Locations, pairwise_distances, slices
+from oddkit.neighbors import Locations, in_parallel, one_blas_thread, pairwise_distances, slices
 
 # A row this much nearer to x than the centre is would lose too many digits in the matrix product.
 _TOO_NEAR = 1e-4
@@ -63,7 +63,8 @@ class L1DepthDetector(Detector):
         """The length of the sum of the unit vectors from each row of X to the training rows."""
         points, counts = self.locations_.points, self.locations_.counts
         lengths = np.empty(len(X))
-        for piece in slices(len(X), len(points), 1 << 21):
+
+        def measure(piece: slice) -> None:
             rows, centered = X[piece], X[piece] - self.center_
             distances = pairwise_distances(rows, points)
             too_near = np.maximum(_TOO_NEAR * np.abs(centered).max(axis=1), 1 / _LARGEST)
@@ -77,4 +78,7 @@ class L1DepthDetector(Detector):
                 units = (points[other[part]] - rows[row[part]]) / near[part, None]
                 np.add.at(pull, row[part], units * counts[other[part], None])
             lengths[piece] = np.linalg.norm(pull, axis=1)
+
+        with one_blas_thread():
+            in_parallel(measure, slices(len(X), len(points), 1 << 18))
         return lengths

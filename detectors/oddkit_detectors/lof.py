@@ -1,7 +1,7 @@
 import numpy as np
 
 from oddkit import GraphDetector, Reference
-from oddkit.neighbors import NeighborGraph, Neighborhoods
+from oddkit.neighbors import Edges, NeighborGraph, Neighborhoods
 
 
 class LocalOutlierFactorDetector(GraphDetector):
@@ -48,12 +48,11 @@ class LocalOutlierFactorDetector(GraphDetector):
     neutral_score = 1.0
 
     def learn_graph(self, graph: NeighborGraph) -> np.ndarray:
-        self.density_ = self._density(graph)
+        self.density_ = graph.edges.map(self._density)
         return graph.neighbor_mean(self.density_) / self.density_
 
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
-        return hoods.neighbor_mean(self.density_) / self._density(hoods)
+        return hoods.neighbor_mean(self.density_) / hoods.edges.map(self._density)
 
-    def _density(self, hoods: Neighborhoods) -> np.ndarray:
-        edges = hoods.edges
+    def _density(self, edges: Edges) -> np.ndarray:
         return 1 / edges.mean(np.maximum(self.graph_.radius.take(edges.indices), edges.distances))

@@ -3,7 +3,7 @@ from scipy.linalg import norm
 from scipy.special import erf
 
 from oddkit import GraphDetector, Reference, parameter
-from oddkit.neighbors import TIE_FACTOR, NeighborGraph, Neighborhoods
+from oddkit.neighbors import TIE_FACTOR, Edges, NeighborGraph, Neighborhoods
 
 
 class LoOPDetector(GraphDetector):
@@ -53,13 +53,13 @@ class LoOPDetector(GraphDetector):
     )
 
     def learn_graph(self, graph: NeighborGraph) -> np.ndarray:
-        self.sigma_ = _sigma(graph)
+        self.sigma_ = graph.edges.map(_sigma)
         plof = self._plof(graph, self.sigma_)
         self.normalizer_ = self.extent * norm(plof, check_finite=False) / np.sqrt(len(plof))
         return self._probability(plof)
 
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
-        return self._probability(self._plof(hoods, _sigma(hoods)))
+        return self._probability(self._plof(hoods, hoods.edges.map(_sigma)))
 
     def _plof(self, hoods: Neighborhoods, sigma: np.ndarray) -> np.ndarray:
         ratio = sigma / hoods.neighbor_mean(self.sigma_)
@@ -70,7 +70,7 @@ class LoOPDetector(GraphDetector):
         return erf(plof / (self.normalizer_ * np.sqrt(2)))
 
 
-def _sigma(hoods: Neighborhoods) -> np.ndarray:
-    edges = hoods.edges
-    relative = edges.distances / edges.spread(hoods.radius)  # So that squares cannot overflow.
-    return hoods.radius * np.sqrt(edges.mean(np.square(relative, out=relative)))
+def _sigma(edges: Edges) -> np.ndarray:
+    mean = edges.mean(edges.distances)
+    relative = edges.distances / edges.spread(mean)  # So that squares cannot overflow.
+    return mean * np.sqrt(edges.mean(np.square(relative, out=relative)))

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import linecache
 import sys
+import traceback
 import types
 import warnings
 from collections.abc import Callable, Iterator
@@ -87,7 +88,9 @@ class Plugins:
                 vars(module)["register_detectors"] = default_hook(module)
             self._register(module, Origin(filename, digest))
         except (Exception, SystemExit) as error:
-            raise InputError(f"{filename}: {_describe(error)}") from error
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == filename]
+            raise InputError(f"{filename}{''.join(lines[-1:])}: {_describe(error)}") from error
         self.sources[filename] = text
 
     def _register(self, module: object, origin: Origin) -> None:
@@ -150,7 +153,9 @@ def _check_oddkit_version(package: metadata.Distribution) -> None:
         applies = requirement.marker is None or requirement.marker.evaluate({"extra": "oddkit"})
         fits = requirement.specifier.contains(installed, prereleases=True)
         if requirement.name.lower() == "oddkit" and applies and not fits:
-            raise InputError(f"it needs {requirement}, and this is oddkit {installed}")
+            raise InputError(
+                f"it needs oddkit{requirement.specifier}, and this is oddkit {installed}"
+            )
 
 
 def _describe(error: BaseException) -> str:

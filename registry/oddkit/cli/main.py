@@ -1,5 +1,7 @@
 """The `oddkit` command."""
 
+import atexit
+import gc
 import importlib
 import sys
 import warnings
@@ -64,3 +66,4 @@ def _tell(kind: str, message: object) -> None:
 @click.version_option(package_name="oddkit")
 def main() -> None:
     """Find the outliers in a table, and compare the detectors that do."""
+    atexit.register(gc.freeze)  # Last collections over the numerical libraries only delay exit.

@@ -100,8 +100,12 @@ def check_values(owner: str, validators: Mapping[str, Any], values: Mapping[str,
 def allowed_values(schema: Schema) -> str:
     """Say in a few words what a parameter's schema allows, such as "integer ≥ 1"."""
     if "enum" in schema:
-        return ", ".join(map(str, schema["enum"]))
+        choices = [str(choice) for choice in schema["enum"]]
+        return ", ".join(choice if choice[:1].isalnum() else repr(choice) for choice in choices)
     kinds = schema.get("type", "any")
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
     limits = ", ".join(f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)
-    return f"{kinds if isinstance(kinds, str) else ' or '.join(kinds)} {limits}".strip()
+    return " or ".join(
+        f"{kind} {limits}".strip() if kind in ("integer", "number") else kind
+        for kind in ([kinds] if isinstance(kinds, str) else kinds)
+    )

@@ -6,7 +6,7 @@ from oddkit.neighbors.graph import NeighborGraph, NewNeighborhoods
 from oddkit.neighbors.locations import Locations
 from oddkit.neighbors.neighborhoods import Neighborhoods
 from oddkit.neighbors.search import METRICS, Index, kneighbors, pairwise_distances, thread_count
-from oddkit.neighbors.threads import in_parallel, slices
+from oddkit.neighbors.threads import in_parallel, one_blas_thread, slices
 
 __all__ = [
     "METRICS",
@@ -21,6 +21,7 @@ __all__ = [
     "ReverseEdges",
     "in_parallel",
     "kneighbors",
+    "one_blas_thread",
     "pairwise_distances",
     "slices",
     "thread_count",

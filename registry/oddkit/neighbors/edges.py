@@ -1,10 +1,12 @@
 """Lists of neighbours that differ in length, stored flat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddkit.neighbors.lazy import lazy
+from oddkit.neighbors.threads import in_parallel, slices
 
 TIE_FACTOR = 1 / (1 - 1e-12)
 """A distance is tied with a smaller one when it is at most this many times as large."""
@@ -34,6 +36,14 @@ class Edges:
         starts = self.starts[points.start : points.stop + 1]
         span = slice(starts[0], starts[-1])
         return Edges(starts - starts[0], self.indices[span], self.distances[span])
+
+    def map(self, formula: Callable[["Edges"], np.ndarray]) -> np.ndarray:
+        """A value for each point, from `formula` on cache-sized parts, on all threads."""
+        count = len(self.starts) - 1
+        pieces = slices(count, len(self.indices) // max(1, count))
+        if len(pieces) <= 1:
+            return formula(self)
+        return np.concatenate(in_parallel(lambda points: formula(self.part(points)), pieces))
 
     def spread(self, per_point: np.ndarray) -> np.ndarray:
         """Repeat each point's value for each of its edges."""
@@ -78,6 +88,12 @@ class ReverseEdges:
     distances: np.ndarray
     point_count: int
 
-    def sum(self, per_edge: np.ndarray) -> np.ndarray:
-        """Add up the values of the edges that reach each point."""
+    def where(self, kept: np.ndarray) -> "ReverseEdges":
+        """The edges for which `kept` is true."""
+        chosen = kept.nonzero()[0]
+        parts = self.points.take(chosen), self.indices.take(chosen), self.distances.take(chosen)
+        return ReverseEdges(*parts, self.point_count)
+
+    def sum(self, per_edge: np.ndarray | None = None) -> np.ndarray:
+        """Add up the values of the edges that reach each point, or without values count them."""
         return np.bincount(self.points, per_edge, minlength=self.point_count)

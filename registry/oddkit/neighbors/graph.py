@@ -132,9 +132,7 @@ class NewNeighborhoods(Neighborhoods):
         widest = self._query.reverse
         if self._graph is self._query.graph:
             return widest
-        kept = widest.distances <= self._graph.reach.take(widest.indices)
-        parts = widest.points[kept], widest.indices[kept], widest.distances[kept]
-        return ReverseEdges(*parts, len(self))
+        return widest.where(widest.distances <= self._graph.reach[widest.indices])
 
     def votes(self, weights: np.ndarray) -> np.ndarray:
         """The votes that each point would get: see `Neighborhoods.votes`."""

@@ -91,7 +91,7 @@ class Neighborhoods(abc.ABC):
 
     def neighbor_mean(self, per_location: np.ndarray) -> np.ndarray:
         """Average, over each point's neighbours, a value that each training location has."""
-        return self.edges.mean(per_location.take(self.edges.indices))
+        return self.edges.map(lambda edges: edges.mean(per_location.take(edges.indices)))
 
     def row_distances(self) -> np.ndarray:
         """The distances to each point's k nearest rows (m × k), counting every copy."""

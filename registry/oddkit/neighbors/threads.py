@@ -1,9 +1,13 @@
 """Spreading NumPy work, cut into cache-sized pieces, over oddkit's threads."""
 
+import contextlib
 import contextvars
+import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from oddkit.neighbors.search import thread_count
 
@@ -13,6 +17,14 @@ Result = TypeVar("Result")
 PIECE_VALUES = 1 << 17
 # Starting threads costs about as much as a piece does.
 _FEWEST_PIECES_FOR_THREADS = 3
+
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[object]:
+    """Keep matrix products on the calling thread, where BLAS's own would only get in the way."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def slices(count: int, values_each: int, piece_values: int = PIECE_VALUES) -> list[slice]:
