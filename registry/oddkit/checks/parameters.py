@@ -93,7 +93,7 @@ def representation(subject: Subject) -> None:
     shown = ", ".join(f"{name}={getattr(plain, name)!r}" for name in always)
     expect(repr(plain) == f"{subject.cls.__name__}({shown})", f"it was {plain!r}")
     for name in subject.cls.get_parameter_schema():
-        changed = repr(subject.cls(**{name: "other"}))
+        changed = repr(subject.new(**{name: "other"}))
         expect(f"{name}='other'" in changed, f"with {name} changed it was {changed}")
 
 

@@ -50,7 +50,7 @@ def parametrize_with_checks(detectors: Checkable | Sequence[Checkable]) -> Any:
     """
     import pytest
 
-    listed = detectors if isinstance(detectors, list | tuple) else [detectors]
+    listed: Any = detectors if isinstance(detectors, list | tuple) else [detectors]
     cases = [
         pytest.param(partial(_as_test, each, subject), id=f"{subject}-{each.name}")
         for subject in map(Subject.of, listed)

@@ -34,10 +34,11 @@ class Subject:
         """Take a registered name, a class, or an instance with its parameters."""
         if isinstance(detector, str):
             return cls(registry.get(detector))
-        if isinstance(detector, Detector):
+        if isinstance(detector, type):
+            if issubclass(detector, Detector):
+                return cls(detector)
+        elif isinstance(detector, Detector):
             return cls(type(detector), detector.get_params(deep=False))
-        if isinstance(detector, type) and issubclass(detector, Detector):
-            return cls(detector)
         raise InputError(f"Expected a detector's name, class or instance, not {detector!r}.")
 
     def __str__(self) -> str:
