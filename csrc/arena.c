@@ -22,15 +22,16 @@ void *arena_take(Arena *arena, Job *job, int64_t count, int64_t size) {
         job_fail(job, ODD_NO_MEMORY);
         return NULL;
     }
-    *block = atomic_exchange(&arena->last, block);
+    *block = __atomic_exchange_n(&arena->last, block, __ATOMIC_RELAXED);
     char *start = (char *)block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
     ask_for_huge_pages(start, bytes);
     return start;
 }
 
 void arena_free(Arena *arena) {
-    for (void **block = atomic_exchange(&arena->last, NULL), **earlier; block; block = earlier) {
+    for (void **block = arena->last, **earlier; block; block = earlier) {
         earlier = *block;
         free(block);
     }
+    arena->last = NULL;
 }

@@ -44,7 +44,7 @@ int odd_balls_build(odd_options options, const odd_index *index, const double *r
     balls->child_limits = TAKE(&balls->memory, &job, float, nodes *FANOUT);
     if (!job_ok(&job)) {
         odd_balls_free(balls), *out = NULL;
-        return job.status;
+        return job_end(&job);
     }
     memset(balls->row_limits + n, 0, BATCH * sizeof(float));
     if (index->tree) limit_node(balls, nodes - 1);

@@ -27,6 +27,12 @@ INLINE int64_t pieces(int64_t count, int64_t size) { return (count + size - 1) /
 INLINE int64_t round_up(int64_t count, int64_t size) { return pieces(count, size) * size; }
 INLINE uint64_t low_bits(int64_t count) { return count < 64 ? (1ULL << count) - 1 : ~0ULL; }
 
+INLINE uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 INLINE const double *row_of(const odd_table *table, int64_t row) {
     return table->values + row * table->columns;
 }

@@ -15,7 +15,8 @@ odd_edges *edges_new(Job *job, int64_t queries, int64_t limit) {
 }
 
 void edges_close(Job *job, odd_edges *edges, EdgeWriter *writer) {
-    if ((edges->count += writer->used) > edges->limit) job_fail(job, ODD_TOO_MANY_EDGES);
+    if (atomic_fetch_add(&edges->count, writer->used) + writer->used > edges->limit)
+        job_fail(job, ODD_TOO_MANY_EDGES);
     *writer = (EdgeWriter){0};
 }
 
@@ -62,7 +63,7 @@ int odd_edges_copy(odd_options options, const odd_edges *edges, int64_t *starts,
     for (int64_t i = 0; i < edges->queries; i++) starts[i + 1] = starts[i] + edges->lists[i].count;
     job_run(&job, edges->queries, QUERIES_A_TASK, 50 + 8.0 * edges->count / (edges->queries + 1),
             copy_lists, &(Copy){edges->lists, starts, indices, distances});
-    return job.status;
+    return job_end(&job);
 }
 
 int64_t odd_edges_count(const odd_edges *edges) { return edges->count; }

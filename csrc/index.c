@@ -16,7 +16,8 @@ static double exact_cycles(const odd_index *index, double count) {
 }
 
 static double tree_key_cycles(const odd_index *index, double count) {
-    return count * (0.5 + index->table.columns / 6.0);
+    double d = index->table.columns;
+    return count * (0.5 + d / (d < 32 ? 6 : 3.5)); /* wide leaves fall out of the cache */
 }
 
 static double scan_key_cycles(const odd_index *index) {
@@ -109,7 +110,7 @@ int odd_index_build(odd_options options, odd_table table, int metric, int engine
     if (engine == ODD_FASTEST) build_fastest(&job, index);
     else build(&job, index, engine);
     if (!job_ok(&job)) odd_index_free(index), *out = NULL;
-    return job.status;
+    return job_end(&job);
 }
 
 int odd_index_engine(const odd_index *index) { return index->tree ? ODD_TREE : ODD_SCAN; }

@@ -6,6 +6,7 @@ typedef struct {
     odd_options options;
     atomic_int status;
     double next_poll;
+    struct Crew *crew; /* its helper threads, from the first loop that deserves them */
 } Job;
 
 INLINE bool job_ok(Job *job) {
@@ -14,9 +15,12 @@ INLINE bool job_ok(Job *job) {
 
 void job_fail(Job *job, int status);
 
+/* Returns the status. No thread outlives this, so fork stays safe. */
+int job_end(Job *job);
+
 /* Allocations that are freed together. Threads may share an arena. */
 typedef struct {
-    _Atomic(void *) last;
+    void *last;
 } Arena;
 
 /* Uninitialised and aligned to a cache line. On failure it fails the job and returns NULL. */
@@ -27,7 +31,7 @@ void arena_free(Arena *arena);
 /* One thread's view of a parallel loop. Its current task is the items from begin up to end. */
 typedef struct {
     Job *job;
-    struct Crew *crew;
+    struct Loop *loop;
     bool is_caller;
     Arena scratch;
     int64_t begin, end;
@@ -36,7 +40,7 @@ typedef struct {
 typedef void Work(Worker *worker, void *context);
 
 /* Runs `work` on as many threads as the loop deserves, the caller among them. A task is `step`
- * items, and an item costs about `cycles`. No thread outlives the call, so fork stays safe. */
+ * items, and an item costs about `cycles`. */
 void job_run(Job *job, int64_t items, int64_t step, double cycles, Work *work, void *context);
 
 /* Claims a task. False when none is left or the job has failed. */

@@ -28,7 +28,8 @@ typedef struct odd_edges odd_edges;
 /* The instruction set that runs on this processor under a cap. */
 int odd_isa(int cap);
 
-/* Sets *finite to 0 if a value is NaN or infinite, else to 1. */
+/* 0 if a value is NaN or infinite, else 1; the second form uses threads. */
+int odd_finite(const double *values, int64_t count);
 int odd_all_finite(odd_options options, odd_table table, int *finite);
 
 /* Writes rows of length 1 with one more column, which is 1 for a zero row and 0 for the rest. */

@@ -37,6 +37,11 @@ Scan *scan_build(Job *job, odd_index *index, Arena *arena, Work *pack);
 const float *offsets_without_spare_copies(Job *job, const odd_index *index, int64_t k,
                                           Arena *arena);
 
+/* A row's first word. Its next ones follow at steps of PANEL. */
+INLINE int32_t *words_of(const Panels *panels, int64_t slot) {
+    return panels->words + (slot & -PANEL) * panels->width + (slot & (PANEL - 1));
+}
+
 INLINE int64_t occupied_words(int64_t columns) { return pieces(columns, 8 * 64); }
 
 INLINE Gauge scan_gauge(const Scan *scan, int metric, int64_t columns, double length) {

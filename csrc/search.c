@@ -1,7 +1,7 @@
 /* Turns each kind of search into parallel loops over the kernels. */
 #include "index.h"
 
-enum { TREE_QUERIES_A_TASK = 256, QUERIES_WORTH_ORDERING = 2048, TASKS_A_THREAD = 8 };
+enum { TREE_QUERIES_A_TASK = 256, QUERIES_WORTH_ORDERING = 8192, TASKS_A_THREAD = 8 };
 
 static int64_t task_size(const Job *job, int64_t queries, int64_t multiple, int64_t largest) {
     int64_t size =
@@ -56,7 +56,7 @@ void search_scan(Job *job, Search *search) {
 static int run(Job *job, Search *search) {
     search->count = search->queries.rows;
     if (job_ok(job)) (search->index->tree ? search_tree : search_scan)(job, search);
-    return job->status;
+    return job_end(job);
 }
 
 int odd_nearest(odd_options options, const odd_index *index, odd_table queries, int64_t k,

@@ -1,6 +1,6 @@
 #include "split.h"
 
-enum { SAMPLES = 32, FEWEST_ON_A_SIDE = 2, COLUMNS_AT_ONCE = 64 };
+enum { SAMPLES = 32, FEWEST_ON_A_SIDE = 2, COLUMNS_AT_ONCE = 64, ROWS_AT_ONCE = 256 };
 
 typedef struct {
     const odd_table *table;
@@ -70,17 +70,23 @@ static int32_t divide(const odd_table *table, int32_t *rows, int32_t *spare, int
     int32_t sample[SAMPLES], left = 0;
     for (int i = 0; i < SAMPLES; i++) sample[i] = rows[sample_position(i, SAMPLES, size)];
     Pivot pivot = widest_mean(table, sample);
-    if (pivot.column >= 0) {
-        pivot = balanced(table, sample, pivot);
-        const double *column = table->values + pivot.column;
-        for (int32_t i = 0; i < size; i++) {
-            int32_t row = rows[left] = spare[i - left] = rows[i];
-            left += goes_left(column[row * table->columns], row, pivot);
+    if (pivot.column >= 0) pivot = balanced(table, sample, pivot);
+    for (int32_t first = 0; first < size; first += ROWS_AT_ONCE) {
+        /* Sides are found ahead of the moves, so that cache misses overlap. */
+        int32_t count = MIN(ROWS_AT_ONCE, size - first), row[ROWS_AT_ONCE];
+        bool is_left[ROWS_AT_ONCE];
+        memcpy(row, rows + first, count * sizeof *row);
+        for (int i = 0; i < count; i++) {
+            const double *values = row_of(table, row[i]);
+            /* Where the sample is all copies of one row, those part from the rest. */
+            is_left[i] = pivot.column < 0
+                             ? same_row(values, row_of(table, sample[0]), table->columns)
+                         : pivot.row ? goes_left(values[pivot.column], row[i], pivot)
+                                     : values[pivot.column] < pivot.value;
         }
-    } else { /* mostly copies of one row: part those from the rest */
-        for (int32_t i = 0; i < size; i++) {
-            int32_t row = rows[left] = spare[i - left] = rows[i];
-            left += same_row(row_of(table, row), row_of(table, sample[0]), table->columns);
+        for (int i = 0; i < count; i++) {
+            rows[left] = spare[first + i - left] = row[i];
+            left += is_left[i];
         }
     }
     memcpy(rows + left, spare, (size - left) * sizeof *rows);

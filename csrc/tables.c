@@ -8,17 +8,18 @@ typedef struct {
     atomic_bool finite;
 } Check;
 
+int odd_finite(const double *values, int64_t count) {
+    uint64_t carries = 0; /* only an exponent of all ones carries into the sign */
+    for (int64_t i = 0; i < count; i++)
+        carries |= (bits_of(values[i]) & 0x7ffULL << 52) + (1ULL << 52);
+    return !(carries >> 63);
+}
+
 static void check_values(Worker *worker, void *context) {
     Check *check = context;
-    while (next_task(worker)) {
-        uint64_t carries = 0; /* only an exponent of all ones carries into the sign */
-        for (int64_t i = worker->begin; i < worker->end; i++) {
-            uint64_t bits;
-            memcpy(&bits, check->values + i, sizeof bits);
-            carries |= (bits & 0x7ffULL << 52) + (1ULL << 52);
-        }
-        if (carries >> 63) check->finite = false;
-    }
+    while (next_task(worker))
+        if (!odd_finite(check->values + worker->begin, worker->end - worker->begin))
+            check->finite = false;
 }
 
 int odd_all_finite(odd_options options, odd_table table, int *finite) {
@@ -26,7 +27,7 @@ int odd_all_finite(odd_options options, odd_table table, int *finite) {
     Check check = {table.values, true};
     job_run(&job, table.rows * table.columns, VALUES_A_TASK, 0.5, check_values, &check);
     *finite = check.finite;
-    return job.status;
+    return job_end(&job);
 }
 
 typedef struct {
@@ -59,7 +60,7 @@ int odd_unit_rows(odd_options options, odd_table table, double *out) {
     Job job = {.options = options};
     job_run(&job, table.rows, pieces(VALUES_A_TASK, table.columns), 30 + 10.0 * table.columns,
             scale_rows, &(Scaling){table, out});
-    return job.status;
+    return job_end(&job);
 }
 
 int odd_pairwise(odd_options options, int metric, odd_table x, odd_table y, double *out) {
@@ -68,7 +69,7 @@ int odd_pairwise(odd_options options, int metric, odd_table x, odd_table y, doub
     double cycles = y.rows * (0.5 + x.columns / 48.0);
     job_run(&job, x.rows, PAIRWISE_ROWS_A_TASK, cycles, kernels_for(options.isa)->pairwise,
             &(Pairwise){metric, x, y, out});
-    return job.status;
+    return job_end(&job);
 }
 
 int odd_among(odd_options options, int metric, odd_table table, const int64_t *members,
@@ -76,5 +77,5 @@ int odd_among(odd_options options, int metric, odd_table table, const int64_t *m
     Job job = {.options = options};
     job_run(&job, groups, GROUPS_A_TASK, 0, kernels_for(options.isa)->among,
             &(Groups){metric, table, members, size, out});
-    return job.status;
+    return job_end(&job);
 }

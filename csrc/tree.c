@@ -146,7 +146,7 @@ static void fill_nodes(Worker *worker, void *context) {
     while (next_task(worker)) {
         const Node *node = &tree->nodes[worker->begin];
         float *boxes = tree->boxes + worker->begin * d * 2 * FANOUT;
-        memset(boxes, 0, d * 2 * FANOUT * sizeof *boxes);
+        for (int64_t i = 0; i < d * 2 * FANOUT; i++) boxes[i] = INFINITY;
         for (int i = 0; i < node->children; i++) {
             const double *bounds = tree_bounds(tree, d, worker->begin, i);
             for (int64_t j = 0; j < d; j++)

@@ -29,7 +29,7 @@ static void make_room(Collector *c, int64_t room) {
     c->found = found, c->spare = neighbors_from(found, 2 * padded), c->found_room = room;
 }
 
-INLINE int64_t crowd_for(int64_t k) { return k ? round_up(2 * k + 16, 16) : 2 * BATCH; }
+INLINE int64_t crowd_for(int64_t k) { return k ? 2 * k + MIN(k, 16) + 4 : 2 * BATCH; }
 
 static void collector_open(Collector *c, Worker *worker, Search *search) {
     int64_t crowd = crowd_for(search->k), room = crowd + 2 * BATCH;
@@ -78,6 +78,29 @@ static void collector_cut(Collector *c, int64_t spare) {
     keep_within(&c->waiting, c->limit);
 }
 
+/* Adds the wanted ones of some measured rows to those found, and returns their new number. */
+INLINE int64_t keep_wanted(const Collector *c, const int32_t *rows, const double *distances,
+                           int64_t count) {
+    const double *radii = c->search->balls ? c->search->balls->radii : NULL;
+    Neighbors found = c->found;
+    int64_t kept = c->found_count;
+    if (c->search->k && !kept) { /* nearly all are wanted, and the sort will drop the rest */
+        for (int64_t i = 0; i < count; i += DOUBLE_LANES) {
+            vd_store(found.distances + i, vd_load(distances + i));
+            UNROLL for (int lane = 0; lane < DOUBLE_LANES; lane++)
+                found.rows[i + lane] = rows[i + lane];
+        }
+        return count;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        bool wanted =
+            radii ? distances[i] <= radii[rows[i]] : collector_wants(c, distances[i], rows[i]);
+        found.distances[kept] = distances[i], found.rows[kept] = rows[i];
+        kept += wanted;
+    }
+    return kept;
+}
+
 static void collector_settle(Collector *c) {
     int64_t count = c->waiting.count, k = c->search->k, before = c->found_count;
     c->waiting.count = 0;
@@ -85,20 +108,11 @@ static void collector_settle(Collector *c) {
     if (!count || before + count > c->found_room) return;
     int32_t *rows = c->waiting.rows;
     vi_store(rows + count, vi_all(rows[0]));
-    double *distances = c->spare.distances;
-    measure(&c->ruler, rows, count, distances);
+    measure(&c->ruler, rows, count, c->spare.distances);
     c->measured += count;
 
-    const double *radii = c->search->balls ? c->search->balls->radii : NULL;
     Neighbors found = c->found;
-    int64_t kept = before;
-    for (int64_t i = 0; i < count; i++) {
-        bool wanted =
-            radii ? distances[i] <= radii[rows[i]] : collector_wants(c, distances[i], rows[i]);
-        found.distances[kept] = distances[i], found.rows[kept] = rows[i];
-        kept += wanted;
-    }
-    c->found_count = kept;
+    int64_t kept = c->found_count = keep_wanted(c, rows, c->spare.distances, count);
     if (!k || kept == before || kept < k) return;
     sort_into(found, c->spare, kept, k, found);
     c->found_count = k;

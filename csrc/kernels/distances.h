@@ -47,14 +47,13 @@ INLINE void add_columns(int metric, vd *sums, const double *a, const double *b, 
     }
 }
 
+INLINE vd fold(int metric, vd a, vd b) { return combine(metric, vd_evens(a, b), vd_odds(a, b)); }
+
 /* Folds the partial sums of DOUBLE_LANES pairs into a lane for each pair. */
-INLINE vd fold_sums(int metric, vd *sums) {
-    UNROLL for (int level = 1; level <= 3; level++) UNROLL
-        for (int i = 0; i < SUMS >> level; i++) {
-            vd a = sums[2 * i], b = sums[2 * i + 1];
-            sums[i] = combine(metric, vd_evens(a, b), vd_odds(a, b));
-        }
-    return sums[0];
+INLINE vd fold_sums(int metric, const vd *sums) {
+    vd front = fold(metric, fold(metric, sums[0], sums[1]), fold(metric, sums[2], sums[3]));
+    vd back = fold(metric, fold(metric, sums[4], sums[5]), fold(metric, sums[6], sums[7]));
+    return fold(metric, front, back);
 }
 
 INLINE vd dense_sums(int metric, const Ruler *ruler, const int32_t *rows, double scale) {

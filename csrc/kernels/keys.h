@@ -1,5 +1,6 @@
 /* Lists of candidate rows with their keys: adding to them, and cutting them down to about k. */
 
+enum { PIVOTS = 32, PIVOT_VECTORS = PIVOTS / LANES };
 enum { BATCH_VECTORS = BATCH / LANES, MOST_BISECTIONS = 40, EVEN_BISECTIONS = 8 };
 
 typedef struct {
@@ -24,8 +25,11 @@ INLINE uint32_t lane_bits(uint64_t bits, int vector) {
     return bits >> vector * LANES & low_bits(LANES);
 }
 
-/* Pads the keys to a whole vector with NaN, which no comparison counts. */
-INLINE void pad_keys(Candidates *list) { vf_store(list->keys + list->count, vf_all(NAN)); }
+/* Pads the keys with NaN, which no comparison counts. */
+INLINE void pad_keys(Candidates *list) {
+    UNROLL for (int v = 0; v < PIVOT_VECTORS; v++)
+        vf_store(list->keys + list->count + v * LANES, vf_all(NAN));
+}
 
 INLINE float float_from(int32_t bits) {
     float value;
@@ -33,8 +37,33 @@ INLINE float float_from(int32_t bits) {
     return value;
 }
 
-/* A key that at least k of the padded keys do not exceed, and rarely more than k + spare. */
-static float key_near_kth(const float *keys, int64_t count, int64_t k, int64_t spare) {
+/* The least key in the first `vectors` that k keys do not exceed: one pass, with no branch. */
+INLINE float best_pivot(int vectors, const float *keys, int64_t count, int32_t k) {
+    vf pivots[PIVOT_VECTORS];
+    vi even[PIVOT_VECTORS] = {0}, odd[PIVOT_VECTORS] = {0}, best = (vi)vf_all(FLT_MAX);
+    UNROLL for (int v = 0; v < vectors; v++)
+        pivots[v] = vf_max(vf_load(keys + v * LANES), (vf){0});
+    for (int64_t i = 0; i < count; i += 2) UNROLL
+        for (int v = 0; v < vectors; v++) {
+            even[v] = vi_count_at_most(even[v], vf_all(keys[i]), pivots[v]);
+            odd[v] = vi_count_at_most(odd[v], vf_all(keys[i + 1]), pivots[v]);
+        }
+    UNROLL for (int v = 0; v < vectors; v++)
+        best = vi_min(best, (vi)pivots[v] | ((even[v] + odd[v] < k) & INT32_MAX));
+    return float_from(vi_least(best));
+}
+
+/* The k-th least of the lanes' least keys. */
+INLINE float kth_of_lanes(const float *keys, int64_t count, int32_t k) {
+    vf least = vf_all(FLT_MAX);
+    for (int64_t i = 0; i < count; i += LANES) least = vf_min(vf_load(keys + i), least);
+    if (k == 1) return float_from(vi_least((vi)vf_max(least, (vf){0})));
+    float lanes[LANES];
+    vf_store(lanes, least);
+    return best_pivot(1, lanes, LANES, k);
+}
+
+static float bisect_keys(const float *keys, int64_t count, int64_t k, int64_t spare) {
     vf least = vf_all(FLT_MAX), most = {0};
     for (int64_t i = 0; i < count; i += LANES) {
         least = vf_min(vf_load(keys + i), least);
@@ -56,6 +85,14 @@ static float key_near_kth(const float *keys, int64_t count, int64_t k, int64_t s
         high = below < k ? high : middle;
     }
     return high;
+}
+
+/* A key that at least k of the padded keys do not exceed, and seldom many more than k + spare. */
+INLINE float key_near_kth(const float *keys, int64_t count, int64_t k, int64_t spare) {
+    if (k <= LANES / 4) return kth_of_lanes(keys, count, k);
+    if (k <= 3 * PIVOTS / 4 && count <= 4 * PIVOTS)
+        return best_pivot(PIVOT_VECTORS, keys, count, k);
+    return bisect_keys(keys, count, k, spare);
 }
 
 /* Drops the padded candidates whose keys are above the limit. */

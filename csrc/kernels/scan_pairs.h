@@ -4,22 +4,23 @@
  * in a round-robin tournament, so that threads seldom want the same block. A row with more ties
  * than its list can hold drops out, and is left to scan_rows. */
 
-enum { LARGEST_BLOCK = 512, FEWEST_STRIPS = 2, LISTS_PER_TABLE = 2 };
+enum { LARGEST_BLOCK = 512, FEWEST_STRIPS = 2, LISTS_PER_TABLE = 2, WORDS_A_STRIP = 80000 };
 
 #define DROPPED_OUT (-INFINITY)
 
 typedef struct {
     Search *search;
-    int64_t rows;         /* padded to whole batches */
+    int64_t rows; /* padded to whole batches */
+    int64_t strip;
     int64_t block, teams; /* rows to a block; the blocks, rounded up to an odd number */
     pthread_mutex_t *locks;
-    int64_t crowd, room; /* candidates that call for a cut, and the room for each row's */
+    int64_t crowd; /* the room in a row's list, which is cut when it is full */
     float *keys, *limits;
     int32_t *candidates, *counts;
 } Pairs;
 
 INLINE Candidates list_of(const Pairs *pairs, int64_t row) {
-    return (Candidates){pairs->keys + row * pairs->room, pairs->candidates + row * pairs->room,
+    return (Candidates){pairs->keys + row * pairs->crowd, pairs->candidates + row * pairs->crowd,
                         pairs->counts[row]};
 }
 
@@ -73,7 +74,7 @@ static void meet_own_strip(Worker *worker, void *context) {
     const Pairs *pairs = context;
     float *keys = TAKE(&worker->scratch, worker->job, float, PANEL *KEYS_STRIDE), least[STRIP];
     while (next_task(worker)) {
-        Side strip = side_of(pairs, worker->begin / STRIP * STRIP, STRIP);
+        Side strip = side_of(pairs, worker->begin / pairs->strip * pairs->strip, pairs->strip);
         for (int64_t first = worker->begin; first < worker->end; first += PANEL) {
             fill_strip(pairs->search->index->metric, side_of(pairs, first, PANEL), strip, keys);
             for (int64_t row = first; row < first + PANEL; row++) {
@@ -96,7 +97,9 @@ static void meet_other_strips(Worker *worker, void *context) {
         int64_t round = worker->begin / (teams / 2), gap = worker->begin % (teams / 2) + 1;
         int64_t a = (round + gap) % teams, b = (round + teams - gap) % teams;
         int64_t low = MIN(a, b), high = MAX(a, b);
-        if (high * block >= pairs->rows || low * block / STRIP == high * block / STRIP) continue;
+        if (high * block >= pairs->rows ||
+            low * block / pairs->strip == high * block / pairs->strip)
+            continue;
         pthread_mutex_lock(&pairs->locks[low]);
         pthread_mutex_lock(&pairs->locks[high]);
         Side others = side_of(pairs, high * block, block);
@@ -132,7 +135,7 @@ static void run_tournament(Job *job, Pairs *pairs) {
     const odd_table *table = &pairs->search->index->table;
     double pair_cycles = 0.1 + table->columns / 60.0;
     for (int64_t i = 0; i < pairs->teams; i++) pthread_mutex_init(&pairs->locks[i], NULL);
-    job_run(job, pairs->rows, BATCH, STRIP * pair_cycles, meet_own_strip, pairs);
+    job_run(job, pairs->rows, BATCH, pairs->strip * pair_cycles, meet_own_strip, pairs);
     job_run(job, pairs->teams * (pairs->teams / 2), 1, pairs->block * pairs->block * pair_cycles,
             meet_other_strips, pairs);
     job_run(job, table->rows, BATCH, pairs->search->k * (40.0 + table->columns), finish_rows,
@@ -142,17 +145,22 @@ static void run_tournament(Job *job, Pairs *pairs) {
 
 static int64_t scan_pairs(Job *job, Search *search, int32_t *left) {
     const odd_table *table = &search->index->table;
-    int64_t rows = round_up(table->rows, BATCH), crowd = crowd_for(search->k),
-            block = LARGEST_BLOCK;
+    int64_t rows = round_up(table->rows, BATCH), crowd = round_up(2 * search->k + 16, 16);
+    /* Pairs within a strip are computed twice, so dearer keys call for shorter strips. */
+    int64_t strip = STRIP;
+    while (strip > 8 * search->k && strip > 4 * BATCH &&
+           strip * search->index->scan->active_words > WORDS_A_STRIP)
+        strip /= 2;
+    int64_t block = MIN(strip, LARGEST_BLOCK);
     while (block > BATCH && rows / block < 4 * job->options.threads) block /= 2;
-    Pairs pairs = {search, rows, block, pieces(rows, block) | 1, .crowd = crowd, .room = crowd};
+    Pairs pairs = {search, rows, strip, block, pieces(rows, block) | 1, .crowd = crowd};
     Arena scratch = {0};
     /* The lists must not dwarf the table, and on a narrow one keys are cheap anyway. */
-    bool pays = rows >= FEWEST_STRIPS * STRIP && crowd <= LISTS_PER_TABLE * table->columns;
+    bool pays = rows >= FEWEST_STRIPS * strip && crowd <= LISTS_PER_TABLE * table->columns;
     if (pays) {
         pairs.locks = TAKE(&scratch, job, pthread_mutex_t, pairs.teams);
-        pairs.keys = TAKE(&scratch, job, float, rows *pairs.room);
-        pairs.candidates = TAKE(&scratch, job, int32_t, rows *pairs.room);
+        pairs.keys = TAKE(&scratch, job, float, rows *pairs.crowd);
+        pairs.candidates = TAKE(&scratch, job, int32_t, rows *pairs.crowd);
         pairs.limits = TAKE(&scratch, job, float, rows);
         pairs.counts = TAKE(&scratch, job, int32_t, rows);
         if (job_ok(job)) run_tournament(job, &pairs);

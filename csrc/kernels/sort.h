@@ -12,12 +12,6 @@ INLINE Neighbors neighbors_from(Neighbors list, int64_t first) {
     return (Neighbors){list.distances + first, list.rows + first};
 }
 
-INLINE uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 /* 1 if a comes before b, else 0, for scalars or vectors: the borrow of a two-word subtraction. */
 #define PRECEDES(a_bits, a_row, b_bits, b_row)                                                     \
     (((a_bits) - (b_bits) - (((a_row) - (b_row)) >> 63)) >> 63)
@@ -56,20 +50,35 @@ INLINE int64_t middle_of_three(Neighbors list, int64_t a, int64_t b, int64_t c) 
     return a_b == b_c ? b : outer;
 }
 
-/* Moves those before a pivot to the front of `to`, the rest to its back. Returns their number. */
+/* Writes a vector's chosen neighbours, given two equal bits for each, at a place in a list. */
+INLINE void put_chosen(Neighbors list, int64_t place, vu bits, vu rows, uint32_t chosen) {
+    vi_store(list.distances + place, vi_select((vi)bits, chosen));
+    vi_store(list.rows + place, vi_select((vi)rows, chosen));
+}
+
+/* Moves the neighbours to `to`, those before a pivot first, and returns the number of those. */
 static int64_t partition(Neighbors from, int64_t count, Neighbors to) {
-    int64_t pivot = middle_of_three(from, sample_position(0, 3, count),
-                                    sample_position(1, 3, count), sample_position(2, 3, count));
+    int64_t pivot = middle_of_three(from, count / 4, count / 2, count - count / 4);
     uint64_t pivot_bits = bits_of(from.distances[pivot]), pivot_row = from.rows[pivot];
-    int64_t front = 0;
-    for (int64_t i = 0; i < count; i++) {
+    int64_t front = 0, i = 0; /* the rest gather at the start of `from` */
+    for (; i + DOUBLE_LANES <= count; i += DOUBLE_LANES) {
+        vu bits = vu_load(from.distances + i), rows = vu_load(from.rows + i);
+        vu zero_or_nan = PRECEDES(bits, rows, pivot_bits, pivot_row) - 1;
+        uint32_t before = vf_at_most((vf)zero_or_nan, (vf){0});
+        put_chosen(to, front, bits, rows, before);
+        put_chosen(from, i - front, bits, rows, before ^ low_bits(LANES));
+        front += __builtin_popcount(before) / 2;
+    }
+    for (; i < count; i++) {
         double distance = from.distances[i];
-        int64_t row = from.rows[i], back = count - 1 - i + front;
-        to.distances[front] = to.distances[back] = distance;
-        to.rows[front] = to.rows[back] = row;
+        int64_t row = from.rows[i];
+        to.distances[front] = from.distances[i - front] = distance;
+        to.rows[front] = from.rows[i - front] = row;
         front += PRECEDES(bits_of(distance), (uint64_t)row, pivot_bits, pivot_row);
     }
-    return MAX(front, 1); /* progress even if the caller's table changes under us */
+    memcpy(to.distances + front, from.distances, (count - front) * sizeof *to.distances);
+    memcpy(to.rows + front, from.rows, (count - front) * sizeof *to.rows);
+    return front;
 }
 
 /* Leaves the first `wanted` in order in `to`, which is `from` or `spare`. */
@@ -83,9 +92,16 @@ static void sort_into(Neighbors from, Neighbors spare, int64_t count, int64_t wa
             count = front;
             continue;
         }
-        sort_into(from, spare, front, front, to);
-        from = neighbors_from(from, front), spare = neighbors_from(spare, front);
-        to = neighbors_from(to, front), count -= front, wanted -= front;
+        /* Recursing into the smaller side keeps the stack shallow. */
+        Neighbors rest = neighbors_from(from, front), rest_spare = neighbors_from(spare, front);
+        if (2 * front > count) {
+            sort_into(rest, rest_spare, count - front, wanted - front, neighbors_from(to, front));
+            count = wanted = front;
+        } else {
+            sort_into(from, spare, front, front, to);
+            from = rest, spare = rest_spare, to = neighbors_from(to, front);
+            count -= front, wanted -= front;
+        }
     }
     if (count > 3 * DOUBLE_LANES) rank_in(4, from, count, to);
     else if (count > 2 * DOUBLE_LANES) rank_in(3, from, count, to);

@@ -9,10 +9,6 @@ typedef struct {
     int64_t first, count;
 } Side;
 
-INLINE const int32_t *words_of(const Panels *panels, int64_t slot) {
-    return panels->words + (slot & -PANEL) * panels->width + (slot & (PANEL - 1));
-}
-
 INLINE void fill_tile(int metric, Side queries, int64_t query, Side rows, int64_t row,
                       float *keys) {
     const int32_t *query_words = words_of(queries.panels, query), *row_words[TILE_VECTORS];

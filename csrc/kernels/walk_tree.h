@@ -36,9 +36,13 @@ INLINE vf limits_at(int metric, const Walk *walk, const float *stretched_radii, 
     return metric == ODD_EUCLIDEAN ? bound * bound : bound;
 }
 
+/* Always takes a whole batch, as a branch on the size costs more. Keys past the leaf are ignored.
+ */
 INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
     const float *values = walk->tree->values + leaf->values;
     int64_t stride = leaf_stride(leaf);
+    UNROLL for (int i = 0; i < BATCH; i += 16)
+        __builtin_prefetch(walk->tree->order + leaf->begin + i);
     vf keys[BATCH_VECTORS] = {0};
     for (int64_t j = 0; j < walk->columns; j++, values += stride) UNROLL
         for (int v = 0; v < BATCH_VECTORS; v++)
@@ -59,42 +63,62 @@ INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
     collector_add(&walk->collector, keys, rows, bits);
 }
 
-/* Stores the keys of a node's boxes, and returns a bit for each child that is in reach. */
-INLINE uint32_t reach_children(int metric, Walk *walk, int64_t number, float *out) {
-    const float *box = walk->tree->boxes + number * walk->columns * 2 * FANOUT;
-    vf keys[NODE_VECTORS] = {0};
-    for (int64_t j = 0; j < walk->columns; j++, box += 2 * FANOUT) UNROLL
-        for (int v = 0; v < NODE_VECTORS; v++) {
-            vf query = vf_all(walk->query[j]);
-            vf nearest =
-                vf_min(vf_max(query, vf_load(box + v * LANES)), vf_load(box + FANOUT + v * LANES));
-            keys[v] = add_gap(metric, keys[v], query - nearest);
-        }
-    const float *radii = walk->balls ? walk->balls->child_limits : NULL;
-    uint32_t bits = 0;
-    UNROLL for (int v = 0; v < NODE_VECTORS; v++) {
-        bits |= vf_at_most(keys[v], limits_at(metric, walk, radii, number * FANOUT + v * LANES))
-                << v * LANES;
-        vf_store(out + v * LANES, keys[v]);
-    }
-    walk->keys += BATCH;
-    return bits & low_bits(walk->tree->nodes[number].children);
+/* The keys of a node's boxes, rounded down to make room for each child's number in the low bits.
+ * As integers, they order the visits. */
+typedef struct {
+    vi tags[NODE_VECTORS];
+} Boxes;
+
+INLINE vf add_box_gap(int metric, vf key, float query, const float *low) {
+    vf nearest = vf_min(vf_max(vf_all(query), vf_load(low)), vf_load(low + FANOUT));
+    return add_gap(metric, key, query - nearest);
 }
 
-/* The children in reach, nearest first, a hexadecimal digit each. */
-INLINE uint64_t order_children(const float *keys, uint32_t bits) {
-    if (!(bits & (bits - 1))) return __builtin_ctz(bits | 1 << FANOUT);
-    vi tagged[NODE_VECTORS], ranks[NODE_VECTORS] = {0};
-    int32_t tag[FANOUT], rank[FANOUT];
+INLINE Boxes key_boxes(int metric, Walk *walk, int64_t number) {
+    int64_t d = walk->columns;
+    Boxes boxes;
     UNROLL for (int v = 0; v < NODE_VECTORS; v++) {
-        tagged[v] = (vi_load(keys + v * LANES) & -FANOUT) | vi_counting(v * LANES);
-        vi_store(tag + v * LANES, tagged[v]);
+        const float *box = walk->tree->boxes + number * d * 2 * FANOUT + v * LANES;
+        vf even = {0}, odd = {0}; /* two chains hide each other's latency */
+        int64_t j = 0;
+        for (; j + 1 < d; j += 2, box += 4 * FANOUT) {
+            even = add_box_gap(metric, even, walk->query[j], box);
+            odd = add_box_gap(metric, odd, walk->query[j + 1], box + 2 * FANOUT);
+        }
+        if (j < d) even = add_box_gap(metric, even, walk->query[j], box);
+        vf keys = metric == ODD_CHEBYSHEV ? vf_max(even, odd) : even + odd;
+        boxes.tags[v] = ((vi)keys & -FANOUT) | vi_counting(v * LANES);
     }
+    walk->keys += BATCH;
+    return boxes;
+}
+
+INLINE uint32_t boxes_in_reach(int metric, const Walk *walk, int64_t number, Boxes boxes) {
+    const float *radii = walk->balls ? walk->balls->child_limits : NULL;
+    uint32_t bits = 0;
+    UNROLL for (int v = 0; v < NODE_VECTORS; v++)
+        bits |= vf_at_most((vf)(boxes.tags[v] & -FANOUT),
+                           limits_at(metric, walk, radii, number * FANOUT + v * LANES))
+                << v * LANES;
+    return bits;
+}
+
+/* Unused children have boxes at infinity, so they are never the nearest. */
+INLINE int nearest_box(Boxes boxes) {
+    UNROLL for (int v = 1; v < NODE_VECTORS; v++)
+        boxes.tags[0] = vi_min(boxes.tags[0], boxes.tags[v]);
+    return vi_least(boxes.tags[0]) & (FANOUT - 1);
+}
+
+/* Some of the children, nearest first, a hexadecimal digit each. */
+INLINE uint64_t order_boxes(Boxes boxes, const int32_t *tags, uint32_t bits) {
+    if (!(bits & (bits - 1))) return __builtin_ctz(bits);
+    vi ranks[NODE_VECTORS] = {0};
     for (uint32_t left = bits; left; left &= left - 1) UNROLL
         for (int v = 0; v < NODE_VECTORS; v++)
-            ranks[v] -= (tag[__builtin_ctz(left)] - tagged[v]) >> 31;
-    UNROLL for (int v = 0; v < NODE_VECTORS; v++)
-        vi_store(rank + v * LANES, ranks[v]);
+            ranks[v] -= (tags[__builtin_ctz(left)] - boxes.tags[v]) >> 31;
+    int32_t rank[FANOUT];
+    memcpy(rank, ranks, sizeof rank);
     uint64_t order = 0;
     for (; bits; bits &= bits - 1)
         order |= (uint64_t)__builtin_ctz(bits) << 4 * rank[__builtin_ctz(bits)];
@@ -144,17 +168,33 @@ INLINE void visit_as(int metric, Walk *walk, int64_t number) {
     Collector *c = &walk->collector;
     const Node *node = &walk->tree->nodes[number];
     if (walk->frame != node->frame) enter_frame(walk, node->frame);
-    float keys[FANOUT];
-    uint32_t bits = reach_children(metric, walk, number, keys);
-    for (uint64_t order = order_children(keys, bits); bits; order /= FANOUT) {
+    UNROLL for (size_t i = 64; i < sizeof *node; i += 64)
+        __builtin_prefetch((const char *)node + i);
+    Boxes boxes = key_boxes(metric, walk, number);
+    uint32_t bits = low_bits(node->children);
+
+    /* Until some leaf has set a limit, every box is in reach: ordering them all would be a waste.
+     */
+    if (c->search->k && c->limit == FLT_MAX && !c->is_crowded) {
+        int nearest = nearest_box(boxes);
+        visit_child(metric, walk, node, &node->child[nearest]);
+        bits ^= 1u << nearest;
+        if (walk->frame != node->frame) enter_frame(walk, node->frame);
+    }
+    bits &= boxes_in_reach(metric, walk, number, boxes);
+    if (!bits) return;
+    int32_t tags[FANOUT];
+    memcpy(tags, &boxes, sizeof tags);
+    for (uint64_t order = order_boxes(boxes, tags, bits); bits; order /= FANOUT) {
         if (c->is_crowded && !walk->balls) {
             visit_exactly(walk, number, bits);
             return;
         }
-        int i = order % FANOUT;
-        bits ^= 1u << i;
+        int next = order % FANOUT;
         if (walk->frame != node->frame) enter_frame(walk, node->frame);
-        if (keys[i] <= c->limit) visit_child(metric, walk, node, &node->child[i]);
+        if (float_from(tags[next] & -FANOUT) > c->limit) return;
+        visit_child(metric, walk, node, &node->child[next]);
+        bits ^= 1u << next;
     }
 }
 
@@ -169,13 +209,17 @@ static void answer(Walk *walk, int64_t query) {
     collector_finish(&walk->collector);
 }
 
-/* Queries come in the tree's order, which scatters their rows and their answers in memory. */
-INLINE void prefetch_query(const Search *search, int64_t query) {
-    __builtin_prefetch(row_of(&search->queries, query));
-    int64_t k = search->k - search->drops_self;
+/* Queries come in the tree's order, which scatters their rows and their answers in memory.
+ * Rows are fetched well ahead, as they are often the earlier queries' neighbours. */
+INLINE void prefetch_after(const Search *search, int64_t at, int64_t end) {
+    const double *row =
+        row_of(&search->queries, search_query(search, MIN(at + BATCH, search->count - 1)));
+    for (int64_t j = 0; j < MIN(search->queries.columns, 32) + 7; j += 8)
+        __builtin_prefetch(row + MIN(j, search->queries.columns - 1));
+    int64_t k = search->k - search->drops_self, next = search_query(search, MIN(at + 2, end - 1));
     for (int64_t i = 0; k && i < MIN(k + 7, BATCH); i += 8) {
-        __builtin_prefetch(search->distances + query * k + MIN(i, k - 1), 1);
-        __builtin_prefetch(search->indices + query * k + MIN(i, k - 1), 1);
+        __builtin_prefetch(search->distances + next * k + MIN(i, k - 1), 1);
+        __builtin_prefetch(search->indices + next * k + MIN(i, k - 1), 1);
     }
 }
 
@@ -193,7 +237,7 @@ static void walk_tree(Worker *worker, void *context) {
     while (next_task(worker))
         for (int64_t at = worker->begin; at < worker->end; at++) {
             int64_t query = search_query(search, at);
-            prefetch_query(search, search_query(search, MIN(at + 1, worker->end - 1)));
+            prefetch_after(search, at, worker->end);
             bool repeats = at > worker->begin && !search->radii &&
                            same_row(c->ruler.query, row_of(&search->queries, query), d);
             if (!repeats) answer(&walk, query);

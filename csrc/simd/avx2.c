@@ -25,6 +25,7 @@ INLINE int32_t vi_least(vi a) {
     a = vi_min(a, (vi)_mm256_shuffle_epi32((__m256i)a, 0x4e));
     return vi_min(a, (vi)_mm256_shuffle_epi32((__m256i)a, 0xb1))[0];
 }
+INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     return (vi)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)a, (__m256i)b));
 }

@@ -20,6 +20,10 @@ INLINE uint32_t vf_at_most(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE
 
 INLINE vi vi_min(vi a, vi b) { return (vi)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 INLINE int32_t vi_least(vi a) { return _mm512_reduce_min_epi32((__m512i)a); }
+INLINE vi vi_count_at_most(vi count, vf a, vf b) {
+    return (vi)_mm512_mask_sub_epi32((__m512i)count, vf_at_most(a, b), (__m512i)count,
+                                     (__m512i)vi_all(-1));
+}
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     /* With the intrinsic, gcc 12 copies every sum to another register and back. */
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));

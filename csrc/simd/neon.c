@@ -12,6 +12,7 @@ INLINE uint32_t vf_at_most(vf a, vf b) { return vaddvq_s32((a <= b) & (vi){1, 2,
 
 INLINE vi vi_min(vi a, vi b) { return vminq_s32(a, b); }
 INLINE int32_t vi_least(vi a) { return vminvq_s32(a); }
+INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
     return sum + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));

@@ -17,6 +17,7 @@ INLINE uint32_t vf_at_most(vf a, vf b) {
 
 INLINE vi vi_min(vi a, vi b) { return choose(a < b, a, b); }
 INLINE int32_t vi_least(vi a) { return MIN(MIN(a[0], a[1]), MIN(a[2], a[3])); }
+INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     typedef uint32_t shiftable __attribute__((vector_size(VECTOR_BYTES)));
     vi low_a = (vi)((shiftable)a << 16) >> 16, low_b = (vi)((shiftable)b << 16) >> 16;

@@ -5,6 +5,7 @@
  *   vf_add_product(sum, a, b)        sum + a b, fused or not
  *   vf_at_most(a, b)                 a bit for each lane in which a <= b
  *   vi_min(a, b), vi_least(a)        lane by lane, and over the lanes
+ *   vi_count_at_most(count, a, b)    adds 1 to each lane in which a <= b
  *   vi_add_dot(sum, a, b)            adds to each lane the dot product of its two 16-bit halves
  *   vi_select(a, bits)               moves the lanes whose bits are set to the front
  *   vd_load_first(from, count)       reads no further; the other lanes are zero

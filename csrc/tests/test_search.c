@@ -1,21 +1,7 @@
 /* Checks every search, on each engine and instruction set, against sorting all distances; and the
  * distances against long double arithmetic. An argument N runs only every N-th case. */
-#include "../common.h"
-
-#include <stdio.h>
-
+#include "check.h"
 #include "tables.h"
-
-static char current_case[200];
-
-#define CHECK(condition)                                                                           \
-    do {                                                                                           \
-        if (condition) break;                                                                      \
-        printf("FAILED at line %d, %s: %s\n", __LINE__, current_case, #condition);                 \
-        exit(1);                                                                                   \
-    } while (0)
-
-#define NEW(type, count) ((type *)malloc(sizeof(type) * MAX(count, 1)))
 
 static const odd_options plain = {1, ODD_PORTABLE, NULL};
 

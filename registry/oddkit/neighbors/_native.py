@@ -34,6 +34,7 @@ MAX_ROWS: int = lib.ODD_MAX_ROWS
 MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
 MAX_THREADS = 1024
 
+_VALUES_WORTH_THREADS = 2**20
 _DOUBLES = ffi.typeof("double[]")
 _INTEGERS = ffi.typeof("int64_t[]")
 _interrupts = threading.local()
@@ -83,7 +84,9 @@ def run_signal_handlers() -> int:
 
 def _call(function: Any, *arguments: Any) -> None:
     """Call a function that takes options, with the GIL released, and raise what its status says."""
-    status = function((thread_count(), _widest_allowed(), lib.run_signal_handlers), *arguments)
+    gets_signals = threading.get_ident() == threading.main_thread().ident
+    poll = lib.run_signal_handlers if gets_signals else ffi.NULL
+    status = function((thread_count(), _widest_allowed(), poll), *arguments)
     if status == lib.ODD_OK:
         return
     if status == lib.ODD_NO_MEMORY:
@@ -106,6 +109,8 @@ def _table(rows: Floats) -> tuple[Any, int, int]:
 
 
 def all_finite(rows: Floats) -> bool:
+    if rows.size < _VALUES_WORTH_THREADS:
+        return bool(lib.odd_finite(_doubles(rows), rows.size))
     finite = ffi.new("int *")
     _call(lib.odd_all_finite, _table(rows), finite)
     return bool(finite[0])

@@ -4,8 +4,6 @@ Distances are float64, and a pair of rows has the same distance, to the bit, fro
 here, on any number of threads and any instruction set. Equally far rows come in row order.
 """
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -33,6 +31,7 @@ __all__ = [
 ]
 
 METRICS = tuple(_native.METRICS)
+_WHOLE_NUMBERS = (int, np.integer)
 
 
 def kneighbors(
@@ -94,7 +93,7 @@ class Index:
 
     def nearest(self, k: int, queries: ArrayLike | None = None) -> tuple[Floats, Integers]:
         """Return distances and row positions, as `kneighbors` does."""
-        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+        if isinstance(k, bool) or not isinstance(k, _WHOLE_NUMBERS) or k < 1:
             raise InputError(f"k must be a whole number above 0, not {k!r}.")
         rows, needed = len(self._native.rows), int(k) + (queries is None)
         if rows < needed:
@@ -190,6 +189,6 @@ def _radii(radii: ArrayLike, rows: int) -> Floats:
 
 
 def _edge_limit(max_edges: int) -> int:
-    if not isinstance(max_edges, Integral) or max_edges < 0:
+    if not isinstance(max_edges, _WHOLE_NUMBERS) or max_edges < 0:
         raise InputError(f"max_edges must be a whole number, at least 0, not {max_edges!r}.")
     return min(int(max_edges), 2**62)
