@@ -37,9 +37,9 @@ def rank_diagram(
 
     lines = [[(0.0, 0.0), (AXIS_INCHES, 0.0)]]
     axes.text(AXIS_INCHES / 2, -0.33, "mean rank (1 is best)", ha="center", color="#5b6573")
-    for rank in range(1, count + 1, math.ceil(count / 20)):
-        lines.append([(x(rank), 0), (x(rank), -0.06)])
-        axes.text(x(rank), -0.11, str(rank), ha="center")
+    for tick in range(1, count + 1, math.ceil(count / 20)):
+        lines.append([(x(tick), 0), (x(tick), -0.06)])
+        axes.text(x(tick), -0.11, str(tick), ha="center")
     for position, (name, rank) in enumerate(zip(names, mean_ranks, strict=True)):
         left = position < on_the_left
         y = first_row + ROW_INCHES * (position if left else count - 1 - position)

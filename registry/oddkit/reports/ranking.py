@@ -18,8 +18,9 @@ MOST_ROWS = 50
 def terminal_tables(comparison: Comparison) -> Group:
     """The first metric by data set, if that fits, and then the ranking."""
     fits = len(comparison.entries) <= MOST_COLUMNS and len(comparison.datasets) <= MOST_ROWS
-    details = [_by_dataset(comparison), ""] if fits and len(comparison.datasets) > 1 else []
-    return Group(*details, *_ranking(comparison))
+    if fits and len(comparison.datasets) > 1:
+        return Group(_by_dataset(comparison), "", *_ranking(comparison))
+    return Group(*_ranking(comparison))
 
 
 def duration(seconds: float) -> str:
@@ -47,7 +48,7 @@ def _ranking(comparison: Comparison) -> list[Table | Text]:
         notes.append("A grid counts as the mean of its settings; best is chosen with the labels.")
     columns = {"mean rank": [f"{rank:.2f}" for rank in lead.mean_ranks]}
     for title, standings in shown.items():
-        columns[title] = list(map(number, standings.means, standings.complete.all(axis=0)))
+        columns[title] = list(map(number, standings.means, standings.whole))
     times = cells["seconds"].where(cells["status"] == "ok").groupby(cells["column"]).mean()
     columns["time a cell"] = list(map(duration, times.reindex(range(len(comparison.entries)))))
     for status in ("failed", "timeout", "skipped"):

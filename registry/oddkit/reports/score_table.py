@@ -67,13 +67,12 @@ def score_table(comparison: Comparison, standings: Standings) -> ScoreTable:
             standing=(last - standings.ranks[at]) / max(last - 1, 1),
         )
 
-    whole = standings.complete.all(axis=0)
     return ScoreTable(
         _caption(comparison, standings),
         [comparison.entries[column].label for column in order],
         [(name, [cell(row, c) for c in order]) for row, name in enumerate(comparison.datasets)],
         [
-            ("Mean", [Cell(number(standings.means[c], whole[c])) for c in order]),
+            ("Mean", [Cell(number(standings.means[c], standings.whole[c])) for c in order]),
             ("Mean rank", [Cell(f"{standings.mean_ranks[c]:.2f}") for c in order]),
         ],
     )

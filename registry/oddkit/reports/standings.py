@@ -55,6 +55,11 @@ class Standings:
         return pd.DataFrame(self.values).mean().to_numpy()
 
     @cached_property
+    def whole(self) -> list[bool]:
+        """For each detector, whether it is complete on every data set."""
+        return [bool(column.all()) for column in self.complete.T]
+
+    @cached_property
     def order(self) -> np.ndarray:
         """The columns, best first."""
         return np.lexsort((-self.means, self.mean_ranks))
