@@ -5,7 +5,6 @@ from oddkit_detectors import IsolationForestDetector
 from oddkit_pyod.wrapper import (
     COUNT_OR_SHARE,
     PYOD,
-    SAMPLES,
     SeededPyODDetector,
 )
 
@@ -37,9 +36,12 @@ class PyODIForest(SeededPyODDetector):
 
     n_estimators: int = parameter(100, "Number of trees.", minimum=1)
     max_samples: int | float | str = parameter(
-        "auto", "Rows a tree: a count, a share, or auto for at most 256.", **SAMPLES
+        "auto",
+        "Rows a tree: a count, a share, or auto for at most 256.",
+        allOf=COUNT_OR_SHARE,
+        pattern="^auto$",
     )
     max_features: int | float = parameter(
-        1.0, "Columns a tree: a count or a share.", **COUNT_OR_SHARE
+        1.0, "Columns a tree: a count or a share.", allOf=COUNT_OR_SHARE
     )
     bootstrap: bool = parameter(False, "Whether rows are drawn with replacement.")

@@ -2,8 +2,8 @@ from typing import ClassVar
 
 from oddkit import Reference, parameter
 from oddkit_pyod.wrapper import (
+    COUNT_OR_SHARE,
     PYOD,
-    SAMPLES,
     UNGUARDED,
     SeededPyODDetector,
 )
@@ -51,5 +51,8 @@ class PyODINNE(SeededPyODDetector):
 
     n_estimators: int = parameter(200, "Number of samples.", minimum=1)
     max_samples: int | float | str = parameter(
-        "auto", "Rows a sample: a count, a share, or auto for 8.", **SAMPLES
+        "auto",
+        "Rows a sample: a count, a share, or auto for 8.",
+        allOf=COUNT_OR_SHARE,
+        pattern="^auto$",
     )

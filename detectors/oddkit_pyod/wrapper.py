@@ -1,7 +1,8 @@
 """What all the wrappers share: passing parameters and rows to PyOD, and its scores back."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,8 +23,9 @@ OPENMP = "It can use OpenMP, after which a forked process may hang."
 TIES_BY_POSITION = "Ties between neighbours are broken by position."
 
 # A whole number is a count; any other is a share, so it is at most 1.
-COUNT_OR_SHARE = {"exclusiveMinimum": 0, "if": {"not": {"type": "integer"}}, "then": {"maximum": 1}}
-SAMPLES = {**COUNT_OR_SHARE, "pattern": "^auto$"}
+COUNT_OR_SHARE = [
+    {"exclusiveMinimum": 0, "if": {"not": {"type": "integer"}}, "then": {"maximum": 1}}
+]
 
 
 class PyODDetector(Detector):
@@ -47,11 +49,20 @@ class PyODDetector(Detector):
         if len(X) <= k:
             raise InputError(f"{self!r} needs over {k} rows, but got n_samples={len(X)}.")
         model = getattr(importlib.import_module(self.requires[0]), self.pyod_class)
-        self.model_ = model(**self.pyod_params()).fit(X)
+        with self._refusals():
+            self.model_ = model(**self.pyod_params()).fit(X)
         return self.model_.decision_scores_
 
     def score_rows(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.decision_function(X)
+        with self._refusals():
+            return self.model_.decision_function(X)
+
+    @contextmanager
+    def _refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise InputError(f"{self.name} cannot take these rows: {error}") from error
 
 
 class SeededPyODDetector(PyODDetector):
