@@ -30,15 +30,14 @@ class Subject:
     params: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, detector: Checkable) -> "Subject":
+    def of(cls, detector: object) -> "Subject":
         """Take a registered name, a class, or an instance with its parameters."""
         if isinstance(detector, str):
             return cls(registry.get(detector))
-        if isinstance(detector, type):
-            if issubclass(detector, Detector):
-                return cls(detector)
-        elif isinstance(detector, Detector):
+        if isinstance(detector, Detector):
             return cls(type(detector), detector.get_params(deep=False))
+        if isinstance(detector, type) and issubclass(detector, Detector):
+            return cls(detector)
         raise InputError(f"Expected a detector's name, class or instance, not {detector!r}.")
 
     def __str__(self) -> str:
