@@ -5,6 +5,7 @@ Nothing here checks its arguments: tables are C-ordered float64 arrays that `sea
 
 import os
 import threading
+from contextvars import ContextVar
 from types import TracebackType
 from typing import Any
 
@@ -34,6 +35,9 @@ MAX_ROWS: int = lib.ODD_MAX_ROWS
 MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
 MAX_THREADS = 1024
 
+# Set by code that already runs a thread on every core.
+in_worker_thread = ContextVar("in_worker_thread", default=False)
+
 _VALUES_WORTH_THREADS = 2**20
 _DOUBLES = ffi.typeof("double[]")
 _INTEGERS = ffi.typeof("int64_t[]")
@@ -46,6 +50,8 @@ class TooManyEdges(InputError):
 
 def thread_count() -> int:
     """Return `ODDKIT_THREADS`, or else the number of cores that this process may use."""
+    if in_worker_thread.get():
+        return 1
     setting = os.environ.get("ODDKIT_THREADS", "").strip()
     if not setting:
         if hasattr(os, "sched_getaffinity"):
