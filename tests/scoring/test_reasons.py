@@ -93,6 +93,21 @@ def test_a_score_that_no_cell_moves_blames_no_cell():
     assert reasons_of(table, 7, Indifferent()) == [(None, "no one cell accounts for its score")]
 
 
+def test_a_detector_that_scores_no_new_rows_is_explained_but_not_saved(tmp_path):
+    class FitOnly(oddkit.Detector):
+        name = "fit-only"
+
+        def learn(self, X):
+            return np.abs(X[:, 0] - X[:, 0].mean())
+
+    table = noise()
+    table.loc[7, ["a", "b"]] = 6, 50
+    ranking = oddkit.score(table, FitOnly(), top=1)
+    assert [reason.column for reason in ranking.reasons(ranking.top_rows)[0]] == ["a"]
+    with pytest.warns(UserWarning), pytest.raises(oddkit.InputError, match="no new rows"):
+        oddkit.save(ranking, tmp_path / "model")
+
+
 @pytest.mark.parametrize("name", ["auto", "knn", "odin", "ecod"])
 def test_two_wrong_cells_are_both_named(name):
     table = noise()

@@ -30,12 +30,11 @@ def describe(detector: Detector) -> tuple[dict[str, Any], dict[str, np.ndarray]]
     count = len(rows) if "batch-independence" in detector.contract_exceptions else _PROBES
     some = rows[np.linspace(0, len(rows) - 1, count + 1).astype(int)]
     probes = some[1:] * 0.25 + some[:-1] * 0.75
-    arrays = {
-        "rows": rows,
-        "scores": detector.outlier_scores_,
-        "probes": probes,
-        "probe_scores": detector.outlier_score(probes),
-    }
+    arrays = {"rows": rows, "scores": detector.outlier_scores_, "probes": probes}
+    try:
+        arrays["probe_scores"] = detector.outlier_score(probes)
+    except NotImplementedError as error:
+        raise InputError(f"a model that scores no new rows is of no use: {error}.") from error
     seeded = isinstance(recipe["params"].get("random_state"), int)
     if not seeded and "deterministic" not in detector.get_capabilities():
         again = type(detector)(**recipe["params"]).fit(rows)

@@ -8,6 +8,7 @@ the score most stays mended, and while the row still scores high the next one is
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from oddkit.detector.base import Detector
 from oddkit.scoring.peers import EVERYONE, OrdinaryRows, Peers
@@ -103,14 +104,18 @@ class Inquiry:
         return evidence, after
 
     def _score(self, X: np.ndarray) -> np.ndarray:
-        if "batch-independence" not in self._detector.contract_exceptions:
-            return self._detector.outlier_score(X)
-        # It judges a row by the rest of its batch, so the batch has to look like the table.
-        return self._detector.outlier_score(np.vstack([X, self._ordinary.rows]))[: len(X)]
+        """Score changed rows: amid ordinary ones, if the detector judges a row by its company."""
+        detector, company = self._detector, self._ordinary.rows
+        try:
+            if "batch-independence" in detector.contract_exceptions:
+                return detector.outlier_score(np.vstack([X, company]))[: len(X)]
+            return detector.outlier_score(X)
+        except NotImplementedError:  # It scores only the rows that it is fitted on.
+            return clone(detector).fit(np.vstack([X, company])).outlier_scores_[: len(X)]
 
     def _own_account(self, X: np.ndarray) -> np.ndarray:
         """A factor for each trial: 1 where the detector itself says that a cell adds most."""
-        terms = np.asarray(self._detector.explain_columns(X)).clip(min=0)  # type: ignore[attr-defined]
+        terms = np.asarray(self._detector.explain_columns(X)).clip(min=0)
         terms = np.column_stack([terms[:, peers.positions].sum(axis=1) for peers in self._peers])
         shares = terms / terms.max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
         return (_UNACCOUNTED + (1 - _UNACCOUNTED) * shares).repeat(2, axis=1)
