@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from benchmarks._contenders import PEERS, contender
+from benchmarks._contenders import PEERS, Scorer, contender
 from benchmarks._shapes import SHAPES, generate
 from benchmarks.harness import best_time, duration, isolated, peak_megabytes, print_table
 
@@ -23,7 +23,7 @@ def measure(name: str, shape: str, rows: int, columns: int | None) -> dict[str, 
     fit = contender(name)
     fit(X[:100])  # Imports and just-in-time compilation are not the job.
     before = peak_megabytes()
-    scorers = []
+    scorers: list[Scorer] = []
 
     def refit() -> None:
         scorers.clear()

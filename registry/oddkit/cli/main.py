@@ -44,7 +44,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_: _tell("warning", message)  # type: ignore[assignment]
+                warnings.showwarning = lambda message, *_: _tell("warning", message)
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it.

@@ -65,7 +65,7 @@ class Detector(OutlierMixin, BaseEstimator):
             for key, kind in annotations.items()
         }
         own_constructor, doc = "__init__" in vars(cls), cls.__doc__
-        dataclasses.dataclass(cls, init=not own_constructor, kw_only=True, repr=False, eq=False)  # type: ignore[call-overload]
+        dataclasses.dataclass(cls, init=not own_constructor, kw_only=True, repr=False, eq=False)
         cls.__doc__ = doc  # `dataclass` makes one up when it is missing.
 
     # What a subclass writes.
@@ -150,7 +150,7 @@ class Detector(OutlierMixin, BaseEstimator):
     @classmethod
     def check_parameters(cls, params: Mapping[str, Any]) -> None:
         """Raise `InputError` unless the schema allows every one of `params`."""
-        check_values(getattr(cls, "name", cls.__name__), _validators(cls), params)
+        check_values(getattr(cls, "name", cls.__name__), cls._validators(), params)
 
     @classmethod
     def check_declarations(cls) -> None:
@@ -171,13 +171,18 @@ class Detector(OutlierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "threshold_")
 
+    @classmethod
+    @functools.cache
+    def _validators(cls) -> dict[str, Any]:
+        return {name: Validator(schema) for name, schema in cls.get_parameter_schema().items()}
+
     def _fit(self, X: Any, learn: Callable[[np.ndarray], np.ndarray]) -> Self:
-        self.check_parameters({name: getattr(self, name) for name in _validators(type(self))})
+        self.check_parameters({name: getattr(self, name) for name in self._validators()})
         names = inputs.column_names(X)
         rows = inputs.as_rows(X, names).copy()
         # A fit that fails from here on must not leave half of the old model in use.
         for stale in ("threshold_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         self.X_train_, self.n_features_in_, self.columns_ = rows, rows.shape[1], names
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -204,9 +209,3 @@ class Detector(OutlierMixin, BaseEstimator):
                 f"{type(self).__name__} gave NaN as the score of row {np.isnan(scores).argmax()}."
             )
         return scores.clip(-_LARGEST, _LARGEST)
-
-
-@functools.cache
-def _validators(detector_class: type[Detector]) -> dict[str, Any]:
-    schemas = detector_class.get_parameter_schema()
-    return {name: Validator(schema) for name, schema in schemas.items()}

@@ -25,7 +25,7 @@ def column_names(X: Any) -> list[Hashable] | None:
 def as_rows(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
     """Return X as a finite float64 matrix in C order, which may share X's memory."""
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     if hasattr(X, "iloc") and names is not None:
         _refuse_other_than_numbers(X)
     # scikit-learn's check costs more than scoring a row, and a plain matrix does not need it.
@@ -34,7 +34,7 @@ def as_rows(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
     rows = np.ascontiguousarray(X, dtype=np.float64)
     finite = np.isfinite(rows)
     if not finite.all():
-        row, column = np.unravel_index(finite.argmin(), finite.shape)
+        row, column = divmod(int(finite.argmin()), rows.shape[1])
         what = "NaN" if np.isnan(rows[row, column]) else "infinity"
         label = repr(names[column]) if names else column
         raise InputError(f"X contains {what} at row {row}, column {label} (counted from 0).")

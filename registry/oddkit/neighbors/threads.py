@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from oddkit.neighbors.search import thread_count
+from oddkit.neighbors._native import in_worker_thread, thread_count
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -38,5 +38,6 @@ def in_parallel(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> lis
     if len(pieces) < _FEWEST_PIECES_FOR_THREADS or (threads := thread_count()) == 1:
         return [work(piece) for piece in pieces]
     context = contextvars.copy_context()  # It carries NumPy's error state.
+    context.run(in_worker_thread.set, True)  # A search within a piece starts no more threads.
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(lambda piece: context.copy().run(work, piece), pieces))
