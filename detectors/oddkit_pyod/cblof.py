@@ -41,7 +41,8 @@ class PyODCBLOF(SeededPyODDetector):
     )
     contract_exceptions: ClassVar = {"threads": OPENMP, "finite-scores": UNGUARDED}
 
-    n_clusters: int = parameter(8, "Number of clusters.", minimum=2)
+    # With two clusters, PyOD fails unless one is several times the size of the other.
+    n_clusters: int = parameter(8, "Number of clusters.", minimum=3)
     alpha: float = parameter(
         0.9,
         "Share of the rows that the large clusters hold.",

@@ -75,4 +75,4 @@ def test_adbench_figures_are_reproduced(shared_data, tmp_path):
 
 def test_what_pyod_refuses_is_bad_input():
     with pytest.raises(oddkit.InputError, match=r"pyod\.cblof cannot take .* cluster separation"):
-        oddkit.create("pyod.cblof", n_clusters=2).fit(np.vstack([X, X + 100]))
+        oddkit.create("pyod.cblof", n_clusters=3).fit(np.vstack([X, X + 1e3, X - 1e3]))
