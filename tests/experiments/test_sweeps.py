@@ -58,11 +58,11 @@ def test_a_long_sweep_is_spread_over_workers_with_one_search(lab):
     sweep = {
         "name": "graph-probe",
         "params": {"act": "slow"},
-        "grid": {"n_neighbors": list(range(1, 31))},
+        "grid": {"n_neighbors": list(range(1, 25))},
     }
     results = run(lab.config(sweep, protocol="holdout"), "out", jobs=2).results
     assert len({fit["pid"] for fit in lab.fits()}) == 2
-    assert sorted(fit["n_neighbors"] for fit in lab.fits()) == list(range(1, 31))
+    assert sorted(fit["n_neighbors"] for fit in lab.fits()) == list(range(1, 25))
     assert set(results.status) == {"ok"}
     assert results.shared_seconds.nunique() == 1
 

@@ -13,9 +13,10 @@ from oddkit.experiments.worker import Worker
 
 # Results are handed on, and so stored, this often.
 FLUSH_SECONDS = 0.05
-# A second worker helps a sweep only if it has longer to go than starting one and copying its graph.
-SPREAD_SECONDS = 2.0
-SPREAD_SECONDS_AN_EDGE = 1e-6
+# A second worker helps a sweep only if it has longer to go than that worker takes to get ready.
+START_SECONDS = 1.5
+COPY_SECONDS = 0.3
+COPY_SECONDS_AN_EDGE = 2e-7
 
 
 class Pool:
@@ -78,18 +79,18 @@ class Pool:
                 if isinstance(result, Outcome):
                     finished += 1
                     seconds += (result.fit_seconds or 0) + (result.score_seconds or 0)
-            spread = _is_long(head, finished, seconds)
-            task = self._board.finish(task, finished, spread)
-            if task and spread and self._board.wants_work():
+            spare = _seconds_after_a_copy(head, finished, seconds)
+            task = self._board.finish(task, finished, spread=spare > START_SECONDS)
+            if task and spare > 0 and self._board.wants_work():
                 rest = task.batches[0]
                 self._board.put(replace(rest, cells=rest.cells[1::2], graph=worker.export_graph()))
                 rest.cells = rest.cells[::2]
 
 
-def _is_long(sweep: Batch, finished: int, seconds: float) -> bool:
-    """Whether what is left of a sweep is worth spreading, taking time to be in step with k."""
+def _seconds_after_a_copy(sweep: Batch, finished: int, seconds: float) -> float:
+    """How long a sweep would still run once its graph was copied, if time is in step with k."""
     if len(sweep.cells) - finished < 2:
-        return False
+        return 0
     first_k, last_k = (cell.search.k for cell in (sweep.cells[0], sweep.cells[-1]) if cell.search)
     left = (len(sweep.cells) - finished) * seconds / finished * (first_k + last_k) / (2 * first_k)
-    return left > SPREAD_SECONDS + SPREAD_SECONDS_AN_EDGE * sweep.edges
+    return left - COPY_SECONDS - COPY_SECONDS_AN_EDGE * sweep.edges
