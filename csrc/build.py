@@ -15,7 +15,7 @@ builder.set_source(
     sources=sorted(str(path) for path in [*FOLDER.glob("*.c"), *FOLDER.glob("simd/*.c")]),
     depends=sorted(str(path) for path in FOLDER.rglob("*.h")),
     include_dirs=[str(FOLDER)],
-    extra_compile_args=(FOLDER / "compile_flags.txt").read_text().split(),
+    extra_compile_args=[*(FOLDER / "compile_flags.txt").read_text().split(), "-g0"],
     extra_link_args=["-pthread"],
     libraries=["m"],
 )

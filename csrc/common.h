@@ -15,8 +15,14 @@
 
 #include "oddkit.h"
 
+#ifdef ODD_QUICK_BUILD /* with sanitizers, the full expansion takes minutes to compile */
+#define INLINE static inline
+#define UNROLLED_FOR for
+#else
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLLED_FOR _Pragma("GCC unroll 16") for
+#endif
+
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -87,7 +87,7 @@ INLINE int64_t keep_wanted(const Collector *c, const int32_t *rows, const double
     if (c->search->k && !kept) { /* nearly all are wanted, and the sort will drop the rest */
         for (int64_t i = 0; i < count; i += DOUBLE_LANES) {
             vd_store(found.distances + i, vd_load(distances + i));
-            UNROLL for (int lane = 0; lane < DOUBLE_LANES; lane++)
+            UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++)
                 found.rows[i + lane] = rows[i + lane];
         }
         return count;
@@ -134,7 +134,7 @@ static void collector_thin(Collector *c) {
 /* Adds the rows of a batch whose bits are set. */
 INLINE void collector_add(Collector *c, const vf *keys, const vi *rows, uint64_t bits) {
     Candidates waiting = c->waiting;
-    UNROLL for (int v = 0; v < BATCH_VECTORS; v++)
+    UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
         append(&waiting, keys[v], rows[v], lane_bits(bits, v));
     c->waiting.count = waiting.count;
     if (waiting.count >= c->crowd) collector_thin(c);

@@ -38,7 +38,7 @@ INLINE vd load_up_to(const double *from, int64_t count) {
 /* Adds the first `count` columns, 8 at most, to one pair's partial sums. */
 INLINE void add_columns(int metric, vd *sums, const double *a, const double *b, int count,
                         double scale) {
-    UNROLL for (int part = 0; part < PARTS; part++) {
+    UNROLLED_FOR (int part = 0; part < PARTS; part++) {
         int first = part * DOUBLE_LANES;
         if (part && first >= count) break;
         vd gap =
@@ -60,13 +60,12 @@ INLINE vd dense_sums(int metric, const Ruler *ruler, const int32_t *rows, double
     int64_t d = ruler->table.columns, j = 0;
     const double *row[DOUBLE_LANES];
     vd sums[SUMS] = {0};
-    UNROLL for (int i = 0; i < DOUBLE_LANES; i++)
-        row[i] = row_of(&ruler->table, rows[i]);
-    for (; j + SUMS <= d; j += SUMS) UNROLL
-        for (int i = 0; i < DOUBLE_LANES; i++)
+    UNROLLED_FOR (int i = 0; i < DOUBLE_LANES; i++) row[i] = row_of(&ruler->table, rows[i]);
+    for (; j + SUMS <= d; j += SUMS)
+        UNROLLED_FOR (int i = 0; i < DOUBLE_LANES; i++)
             add_columns(metric, sums + i * PARTS, ruler->query + j, row[i] + j, SUMS, scale);
     if (j < d) {
-        UNROLL for (int i = 0; i < DOUBLE_LANES; i++)
+        UNROLLED_FOR (int i = 0; i < DOUBLE_LANES; i++)
             add_columns(metric, sums + i * PARTS, ruler->query + j, row[i] + j, d % SUMS, scale);
     }
     return fold_sums(metric, sums);

@@ -27,7 +27,7 @@ INLINE uint32_t lane_bits(uint64_t bits, int vector) {
 
 /* Pads the keys with NaN, which no comparison counts. */
 INLINE void pad_keys(Candidates *list) {
-    UNROLL for (int v = 0; v < PIVOT_VECTORS; v++)
+    UNROLLED_FOR (int v = 0; v < PIVOT_VECTORS; v++)
         vf_store(list->keys + list->count + v * LANES, vf_all(NAN));
 }
 
@@ -41,14 +41,14 @@ INLINE float float_from(int32_t bits) {
 INLINE float best_pivot(int vectors, const float *keys, int64_t count, int32_t k) {
     vf pivots[PIVOT_VECTORS];
     vi even[PIVOT_VECTORS] = {0}, odd[PIVOT_VECTORS] = {0}, best = (vi)vf_all(FLT_MAX);
-    UNROLL for (int v = 0; v < vectors; v++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
         pivots[v] = vf_max(vf_load(keys + v * LANES), (vf){0});
-    for (int64_t i = 0; i < count; i += 2) UNROLL
-        for (int v = 0; v < vectors; v++) {
+    for (int64_t i = 0; i < count; i += 2)
+        UNROLLED_FOR (int v = 0; v < vectors; v++) {
             even[v] = vi_count_at_most(even[v], vf_all(keys[i]), pivots[v]);
             odd[v] = vi_count_at_most(odd[v], vf_all(keys[i + 1]), pivots[v]);
         }
-    UNROLL for (int v = 0; v < vectors; v++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
         best = vi_min(best, (vi)pivots[v] | ((even[v] + odd[v] < k) & INT32_MAX));
     return float_from(vi_least(best));
 }
@@ -127,7 +127,7 @@ INLINE int sift(const float *keys, int64_t count, float limit, const float *row_
     int found = 0;
     for (int64_t first = 0; first < count; first += BATCH) {
         uint64_t bits = 0;
-        UNROLL for (int v = 0; v < BATCH_VECTORS; v++) {
+        UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++) {
             vf most = vf_all(limit);
             if (row_limits) most = vf_max(vf_load(row_limits + first + v * LANES), most);
             bits |= (uint64_t)vf_at_most(vf_load(keys + first + v * LANES), most) << v * LANES;

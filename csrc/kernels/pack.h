@@ -26,8 +26,7 @@ INLINE void find_occupied(Packer *packer, const double *row, uint64_t *occupied)
         for (int64_t j = first; j < MIN(d, first + 64 * SUMS); j += SUMS) {
             vd gaps[PARTS] = {0};
             add_columns(ODD_CHEBYSHEV, gaps, row + j, origin + j, MIN(SUMS, d - j), 1);
-            UNROLL for (int part = 1; part < PARTS; part++)
-                gaps[0] += gaps[part];
+            UNROLLED_FOR (int part = 1; part < PARTS; part++) gaps[0] += gaps[part];
             bool differs = vd_at_most(gaps[0], (vd){0}) != low_bits(DOUBLE_LANES);
             bits |= (uint64_t)differs << (j - first) / SUMS;
             packer->starts[groups] = j;
@@ -45,8 +44,8 @@ INLINE double scale_row(const Packer *packer, const double *row, uint64_t *hash)
     bool squared = has_squared_keys(packer->index->metric);
     vd sum = {0};
     vu mixed = {0};
-    for (int64_t group = 0; group < packer->groups; group++) UNROLL
-        for (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
+    for (int64_t group = 0; group < packer->groups; group++)
+        UNROLLED_FOR (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
             int64_t j = MIN(packer->starts[group] + lane, d);
             vd value = load_up_to(row + j, d - j);
             vd scaled = UNCLAMPED(value, load_up_to(frame.origin + j, d - j), frame.scale);
@@ -57,7 +56,7 @@ INLINE double scale_row(const Packer *packer, const double *row, uint64_t *hash)
         }
     double length = 0;
     uint64_t mix = 0;
-    UNROLL for (int lane = 0; lane < DOUBLE_LANES; lane++) {
+    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) {
         length += sum[lane];
         mix = (mix ^ mix >> 32 ^ mixed[lane] ^ mixed[lane] >> 32) * 0x9e3779b97f4a7c15;
     }
@@ -77,19 +76,18 @@ INLINE double write_integers(const Packer *packer, double per_step, int32_t *wor
     vd squares = {0};
     for (int64_t group = 0; group < packer->groups; group++) {
         uint64_t rounded[SUMS];
-        UNROLL for (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
+        UNROLLED_FOR (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
             vd shifted = vd_load(packer->scaled + group * SUMS + lane) * per_step + ROUNDER;
             squares += (shifted - ROUNDER) * (shifted - ROUNDER);
             vd_store(rounded + lane, shifted);
         }
         int64_t word = packer->starts[group] / 2;
-        UNROLL for (int i = 0; i < SUMS / 2; i++)
+        UNROLLED_FOR (int i = 0; i < SUMS / 2; i++)
             if (word + i < width)
                 words[(word + i) * PANEL] = (uint16_t)rounded[2 * i] | rounded[2 * i + 1] << 16;
     }
     double sum = 0;
-    UNROLL for (int lane = 0; lane < DOUBLE_LANES; lane++)
-        sum += squares[lane];
+    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) sum += squares[lane];
     return sum;
 }
 

@@ -24,7 +24,7 @@ static void offer_strip(Collector *c, const float *keys, Side rows) {
     for (int i = 0; i < count; i++) {
         vf batch_keys[BATCH_VECTORS];
         vi batch_rows[BATCH_VECTORS];
-        UNROLL for (int v = 0; v < BATCH_VECTORS; v++) {
+        UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++) {
             batch_keys[v] = vf_load(keys + hits[i].first + v * LANES);
             batch_rows[v] = vi_counting(rows.first + hits[i].first + v * LANES);
         }

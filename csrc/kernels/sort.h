@@ -19,18 +19,18 @@ INLINE Neighbors neighbors_from(Neighbors list, int64_t first) {
 /* Each neighbour's place is the number that precede it. */
 INLINE void rank_in(int vectors, Neighbors from, int64_t count, Neighbors to) {
     vu bits[4], rows[4], ranks[4] = {0};
-    UNROLL for (int v = 0; v < vectors; v++) {
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
         bits[v] = vu_load(from.distances + v * DOUBLE_LANES);
         rows[v] = vu_load(from.rows + v * DOUBLE_LANES);
     }
     for (int64_t i = 0; i < count; i++) {
         vu other = vu_all(bits_of(from.distances[i])), row = vu_all(from.rows[i]);
-        UNROLL for (int v = 0; v < vectors; v++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
             ranks[v] += PRECEDES(other, row, bits[v], rows[v]);
     }
     double distance[RANKED_AT_ONCE]; /* copies, as `to` may be `from` */
     int64_t row[RANKED_AT_ONCE], rank[RANKED_AT_ONCE];
-    UNROLL for (int v = 0; v < vectors; v++) {
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
         vu_store(distance + v * DOUBLE_LANES, bits[v]);
         vu_store(row + v * DOUBLE_LANES, rows[v]);
         vu_store(rank + v * DOUBLE_LANES, ranks[v]);

@@ -12,7 +12,7 @@ typedef struct {
 INLINE void fill_tile(int metric, Side queries, int64_t query, Side rows, int64_t row,
                       float *keys) {
     const int32_t *query_words = words_of(queries.panels, query), *row_words[TILE_VECTORS];
-    UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+    UNROLLED_FOR (int v = 0; v < TILE_VECTORS; v++)
         row_words[v] = words_of(rows.panels, row + v * LANES);
     const int32_t *active = queries.panels->active + query / QUAD * (queries.panels->width + 1);
 
@@ -20,21 +20,20 @@ INLINE void fill_tile(int metric, Side queries, int64_t query, Side rows, int64_
     for (int i = 1, count = active[0]; i <= count; i++) {
         int64_t at = active[i];
         vi word[TILE_VECTORS];
-        UNROLL for (int v = 0; v < TILE_VECTORS; v++)
-            word[v] = vi_load(row_words[v] + at);
-        UNROLL for (int q = 0; q < QUAD; q++) {
+        UNROLLED_FOR (int v = 0; v < TILE_VECTORS; v++) word[v] = vi_load(row_words[v] + at);
+        UNROLLED_FOR (int q = 0; q < QUAD; q++) {
             vi own = vi_all(query_words[at + q]);
-            UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+            UNROLLED_FOR (int v = 0; v < TILE_VECTORS; v++)
                 sums[q][v] = metric == ODD_EUCLIDEAN
                                  ? vi_add_dot(sums[q][v], own, word[v])
                                  : (vi)add_gap(metric, (vf)sums[q][v], (vf)own - (vf)word[v]);
         }
     }
 
-    UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
+    UNROLLED_FOR (int v = 0; v < TILE_VECTORS; v++) {
         vf offsets = vf_load(rows.offsets + row + v * LANES);
         vf steps = vf_load(rows.panels->steps + row + v * LANES) * -2;
-        UNROLL for (int q = 0; q < QUAD; q++) {
+        UNROLLED_FOR (int q = 0; q < QUAD; q++) {
             vf key = offsets + queries.offsets[query + q];
             if (metric != ODD_EUCLIDEAN) key += (vf)sums[q][v];
             else

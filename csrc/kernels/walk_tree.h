@@ -36,21 +36,20 @@ INLINE vf limits_at(int metric, const Walk *walk, const float *stretched_radii, 
     return metric == ODD_EUCLIDEAN ? bound * bound : bound;
 }
 
-/* Always takes a whole batch, as a branch on the size costs more. Keys past the leaf are ignored.
- */
+/* Takes a whole batch, as a branch on the size costs more. Keys past the leaf are ignored. */
 INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
     const float *values = walk->tree->values + leaf->values;
     int64_t stride = leaf_stride(leaf);
-    UNROLL for (int i = 0; i < BATCH; i += 16)
+    UNROLLED_FOR (int i = 0; i < BATCH; i += 16)
         __builtin_prefetch(walk->tree->order + leaf->begin + i);
     vf keys[BATCH_VECTORS] = {0};
-    for (int64_t j = 0; j < walk->columns; j++, values += stride) UNROLL
-        for (int v = 0; v < BATCH_VECTORS; v++)
+    for (int64_t j = 0; j < walk->columns; j++, values += stride)
+        UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
             keys[v] = add_gap(metric, keys[v], walk->query[j] - vf_load(values + v * LANES));
 
     const float *radii = walk->balls ? walk->balls->row_limits : NULL;
     uint64_t bits = 0;
-    UNROLL for (int v = 0; v < BATCH_VECTORS; v++)
+    UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
         bits |=
             (uint64_t)vf_at_most(keys[v], limits_at(metric, walk, radii, leaf->begin + v * LANES))
             << v * LANES;
@@ -58,7 +57,7 @@ INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
     walk->keys += BATCH;
     if (!bits) return;
     vi rows[BATCH_VECTORS];
-    UNROLL for (int v = 0; v < BATCH_VECTORS; v++)
+    UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
         rows[v] = vi_load(walk->tree->order + leaf->begin + v * LANES);
     collector_add(&walk->collector, keys, rows, bits);
 }
@@ -77,7 +76,7 @@ INLINE vf add_box_gap(int metric, vf key, float query, const float *low) {
 INLINE Boxes key_boxes(int metric, Walk *walk, int64_t number) {
     int64_t d = walk->columns;
     Boxes boxes;
-    UNROLL for (int v = 0; v < NODE_VECTORS; v++) {
+    UNROLLED_FOR (int v = 0; v < NODE_VECTORS; v++) {
         const float *box = walk->tree->boxes + number * d * 2 * FANOUT + v * LANES;
         vf even = {0}, odd = {0}; /* two chains hide each other's latency */
         int64_t j = 0;
@@ -96,7 +95,7 @@ INLINE Boxes key_boxes(int metric, Walk *walk, int64_t number) {
 INLINE uint32_t boxes_in_reach(int metric, const Walk *walk, int64_t number, Boxes boxes) {
     const float *radii = walk->balls ? walk->balls->child_limits : NULL;
     uint32_t bits = 0;
-    UNROLL for (int v = 0; v < NODE_VECTORS; v++)
+    UNROLLED_FOR (int v = 0; v < NODE_VECTORS; v++)
         bits |= vf_at_most((vf)(boxes.tags[v] & -FANOUT),
                            limits_at(metric, walk, radii, number * FANOUT + v * LANES))
                 << v * LANES;
@@ -105,7 +104,7 @@ INLINE uint32_t boxes_in_reach(int metric, const Walk *walk, int64_t number, Box
 
 /* Unused children have boxes at infinity, so they are never the nearest. */
 INLINE int nearest_box(Boxes boxes) {
-    UNROLL for (int v = 1; v < NODE_VECTORS; v++)
+    UNROLLED_FOR (int v = 1; v < NODE_VECTORS; v++)
         boxes.tags[0] = vi_min(boxes.tags[0], boxes.tags[v]);
     return vi_least(boxes.tags[0]) & (FANOUT - 1);
 }
@@ -114,8 +113,8 @@ INLINE int nearest_box(Boxes boxes) {
 INLINE uint64_t order_boxes(Boxes boxes, const int32_t *tags, uint32_t bits) {
     if (!(bits & (bits - 1))) return __builtin_ctz(bits);
     vi ranks[NODE_VECTORS] = {0};
-    for (uint32_t left = bits; left; left &= left - 1) UNROLL
-        for (int v = 0; v < NODE_VECTORS; v++)
+    for (uint32_t left = bits; left; left &= left - 1)
+        UNROLLED_FOR (int v = 0; v < NODE_VECTORS; v++)
             ranks[v] -= (tags[__builtin_ctz(left)] - boxes.tags[v]) >> 31;
     int32_t rank[FANOUT];
     memcpy(rank, ranks, sizeof rank);
@@ -168,7 +167,7 @@ INLINE void visit_as(int metric, Walk *walk, int64_t number) {
     Collector *c = &walk->collector;
     const Node *node = &walk->tree->nodes[number];
     if (walk->frame != node->frame) enter_frame(walk, node->frame);
-    UNROLL for (size_t i = 64; i < sizeof *node; i += 64)
+    UNROLLED_FOR (size_t i = 64; i < sizeof *node; i += 64)
         __builtin_prefetch((const char *)node + i);
     Boxes boxes = key_boxes(metric, walk, number);
     uint32_t bits = low_bits(node->children);

@@ -26,8 +26,7 @@ INLINE vi vi_add_dot(vi sum, vi a, vi b) {
 INLINE vi vi_select(vi a, uint32_t bits) {
     bits |= 0xf0;
     int32_t lanes[8] = {a[0], a[1], a[2], a[3]};
-    UNROLL for (int i = 0; i < LANES; i++, bits &= bits - 1)
-        a[i] = lanes[__builtin_ctz(bits)];
+    UNROLLED_FOR (int i = 0; i < LANES; i++, bits &= bits - 1) a[i] = lanes[__builtin_ctz(bits)];
     return a;
 }
 

@@ -88,11 +88,14 @@ def run_signal_handlers() -> int:
     return 0
 
 
-def _call(function: Any, *arguments: Any) -> None:
+def _call(function: Any, *arguments: Any, one_task: bool = False) -> None:
     """Call a function that takes options, with the GIL released, and raise what its status says."""
-    gets_signals = threading.get_ident() == threading.main_thread().ident
-    poll = lib.run_signal_handlers if gets_signals else ffi.NULL
-    status = function((thread_count(), _widest_allowed(), poll), *arguments)
+    if one_task:  # A single query's time is mostly overhead.
+        threads, poll = 1, ffi.NULL
+    else:
+        gets_signals = threading.get_ident() == threading.main_thread().ident
+        threads, poll = thread_count(), lib.run_signal_handlers if gets_signals else ffi.NULL
+    status = function((threads, _widest_allowed(), poll), *arguments)
     if status == lib.ODD_OK:
         return
     if status == lib.ODD_NO_MEMORY:
@@ -136,15 +139,14 @@ def pairwise(x: Floats, y: Floats, metric: str) -> Floats:
 
 
 def _range_search(function: Any, handle: Any, queries: Floats, *arguments: Any) -> Edges:
-    out = ffi.new("odd_edges **")
+    out, alone = ffi.new("odd_edges **"), len(queries) == 1
     try:
-        _call(function, handle, _table(queries), *arguments, out)
+        _call(function, handle, _table(queries), *arguments, out, one_task=alone)
         count = lib.odd_edges_count(out[0])
         starts = np.empty(len(queries) + 1, np.int64)
         indices, distances = np.empty(count, np.int64), np.empty(count)
-        _call(
-            lib.odd_edges_copy, out[0], _integers(starts), _integers(indices), _doubles(distances)
-        )
+        arrays = _integers(starts), _integers(indices), _doubles(distances)
+        _call(lib.odd_edges_copy, out[0], *arrays, one_task=alone)
     finally:
         lib.odd_edges_free(out[0])
     return starts, indices, distances
@@ -171,7 +173,8 @@ class NativeIndex:
         distances, indices = np.empty(shape), np.empty(shape, np.int64)
         table = (ffi.NULL, 0, 0) if queries is None else _table(queries)
         if distances.size:
-            _call(lib.odd_nearest, self.handle, table, k, _doubles(distances), _integers(indices))
+            out = _doubles(distances), _integers(indices)
+            _call(lib.odd_nearest, self.handle, table, k, *out, one_task=shape[0] == 1)
         return distances, indices
 
     def among(self, members: Integers) -> Floats:

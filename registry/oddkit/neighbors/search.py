@@ -124,7 +124,7 @@ class Index:
             raise InputError("members must be a table of row positions, a row for each group.")
         if groups.size and not 0 <= groups.min() <= groups.max() < rows:
             raise InputError(f"members must be row positions from 0 to {rows - 1:,}.")
-        return self._native.among(np.require(groups, np.int64, "CA"))
+        return self._native.among(np.require(groups, np.int64, ["C", "A"]))
 
     def _queries(self, queries: ArrayLike) -> Floats:
         return _measurable(queries, "queries", self.metric, like=self._native.rows)
