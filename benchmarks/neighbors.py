@@ -1,5 +1,6 @@
 """Exact neighbour search beside the fastest of scikit-learn, SciPy, pykdtree and faiss."""
 
+import math
 import os
 import statistics
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ Search = Callable[[Rows, int], object]
 
 K = 20
 THREADS = 2
+TURNS = 2
 ENVIRONMENT = dict.fromkeys(
     ("ODDKIT_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(THREADS)
 )
@@ -105,9 +107,12 @@ def _estimate(search: Search, queries: Rows, k: int) -> float:
         size *= 4
 
 
-def _fastest_peer(X: Rows, queries: Rows | None, k: int, metric: str) -> tuple[float, str]:
+def _hopeful_peers(
+    X: Rows, queries: Rows | None, k: int, metric: str
+) -> dict[str, Callable[[], object]]:
+    """The whole job, for each peer that a sample does not rule out."""
     if metric == "cosine":  # Peers are fastest on unit rows, which they get for free.
-        return _fastest_peer(X / np.linalg.norm(X, axis=1, keepdims=True), None, k, "euclidean")
+        return _hopeful_peers(X / np.linalg.norm(X, axis=1, keepdims=True), None, k, "euclidean")
     peers = _peers(metric, X.shape[1])
     fitted = {name: build(X, metric) for name, build in peers.items()}
     asked = (X, k + 1) if queries is None else (queries, k)
@@ -116,12 +121,8 @@ def _fastest_peer(X: Rows, queries: Rows | None, k: int, metric: str) -> tuple[f
     def run(name: str) -> None:
         (peers[name](X, metric) if queries is None else fitted[name])(*asked)
 
-    hopeful = [name for name in peers if estimates[name] < HOPELESS * min(estimates.values())]
-    return min((best_time(partial(run, name), _budget(queries), 200), name) for name in hopeful)
-
-
-def _budget(queries: Rows | None) -> float:
-    return 1.0 if queries is None else 0.2
+    bar = HOPELESS * min(estimates.values())
+    return {name: partial(run, name) for name in peers if estimates[name] < bar}
 
 
 def compare(source: str, metric: str, k: int, new_rows: int) -> dict[str, Any]:
@@ -133,15 +134,23 @@ def compare(source: str, metric: str, k: int, new_rows: int) -> dict[str, Any]:
         shuffled = np.random.default_rng(1).permutation(X)
         X, queries = shuffled[new_rows:], shuffled[:new_rows]
     index = Index(X, metric)
-    ours = (
-        partial(index.nearest, k, queries) if new_rows else partial(kneighbors, X, k, None, metric)
-    )
-    seconds = best_time(ours, _budget(queries))
-    os.environ["ODDKIT_ISA"] = "avx2"
-    avx2 = best_time(ours, _budget(queries))
-    peer, name = _fastest_peer(X, queries, k, metric)
-    found = {"shape": X.shape, "engine": index.engine, "seconds": seconds, "name": name}
-    return found | {"peer": peer, "ratio": peer / seconds, "avx2": peer / avx2}
+    budget = 0.1 if new_rows else 0.3
+
+    def ours(isa: str) -> float:
+        os.environ["ODDKIT_ISA"] = isa
+        if new_rows:
+            return best_time(lambda: index.nearest(k, queries), budget)
+        return best_time(lambda: kneighbors(X, k, metric=metric), budget)
+
+    # Turns alternate, because the speed of a shared machine drifts.
+    peers = _hopeful_peers(X, queries, k, metric)
+    best = avx2 = peer = math.inf
+    for _ in range(TURNS):
+        best, avx2 = min(best, ours("avx512")), min(avx2, ours("avx2"))
+        seconds, name = min((best_time(job, budget), name) for name, job in peers.items())
+        peer, peers = min(peer, seconds), {name: peers[name]}
+    found = {"shape": X.shape, "engine": index.engine, "seconds": best, "name": name}
+    return found | {"peer": peer, "ratio": peer / best, "avx2": peer / avx2}
 
 
 def extra_memory(rows: int, columns: int) -> float:
