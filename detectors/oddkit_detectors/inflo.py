@@ -1,7 +1,7 @@
 import numpy as np
 
 from oddkit import GraphDetector, Reference
-from oddkit.neighbors import NeighborGraph, Neighborhoods
+from oddkit.neighbors import NeighborGraph, Neighborhoods, ReverseEdges
 
 
 class INFLODetector(GraphDetector):
@@ -51,8 +51,12 @@ class INFLODetector(GraphDetector):
         return self.score_neighborhoods(graph)
 
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
-        reverse, sizes = hoods.reverse, hoods.edges.sizes
-        others = reverse.where(reverse.distances > hoods.reach[reverse.points])
-        total = hoods.neighbor_mean(self.density_) * sizes
-        total += others.sum(self.density_.take(others.indices))
-        return hoods.radius * total / (sizes + others.sum())
+        reach, sizes = hoods.reach, hoods.edges.sizes
+
+        def beyond_the_neighbors(reverse: ReverseEdges) -> np.ndarray:
+            others = reverse.where(reverse.distances > reach.take(reverse.points))
+            return np.array([others.sum(self.density_[others.indices]), others.sum()], float)
+
+        density, count = hoods.sum_reverse(beyond_the_neighbors)
+        density += hoods.neighbor_mean(self.density_) * sizes
+        return hoods.radius * density / (sizes + count)

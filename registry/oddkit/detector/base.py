@@ -176,10 +176,12 @@ class Detector(OutlierMixin, BaseEstimator):
     def _validators(cls) -> dict[str, Any]:
         return {name: Validator(schema) for name, schema in cls.get_parameter_schema().items()}
 
-    def _fit(self, X: Any, learn: Callable[[np.ndarray], np.ndarray]) -> Self:
+    def _fit(
+        self, X: Any, learn: Callable[[np.ndarray], np.ndarray], trusted: bool = False
+    ) -> Self:
         self.check_parameters({name: getattr(self, name) for name in self._validators()})
         names = inputs.column_names(X)
-        rows = inputs.as_rows(X, names).copy()
+        rows = X if trusted else inputs.as_rows(X, names).copy()
         # A fit that fails from here on must not leave half of the old model in use.
         for stale in ("threshold_", "feature_names_in_"):
             self.__dict__.pop(stale, None)

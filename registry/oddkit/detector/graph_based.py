@@ -47,7 +47,11 @@ class GraphDetector(Detector):
         """Fit on X. A `graph` of the same rows, at this k or a larger one, saves the search."""
         if graph is None:
             return super().fit(X)
-        return self._fit(X, lambda rows: self._learn_locations(self._matching(graph, rows)))
+        # A sweep fits the same frozen rows many times: the graph has checked them, once.
+        trusted = X is graph.frozen_rows
+        return self._fit(
+            X, lambda rows: self._learn_locations(self._matching(graph, rows)), trusted
+        )
 
     def outlier_score(self, X: Any, neighborhoods: NewNeighborhoods | None = None) -> np.ndarray:
         """Score any rows. `neighborhoods`, from the shared graph's `query(X)`, saves the search."""

@@ -1,6 +1,5 @@
 """Fitting cells. This is the only place where a benchmark calls a detector."""
 
-import gc
 import importlib
 import json
 import pickle
@@ -61,7 +60,7 @@ class Fitter:
         """Replace the data set, the graph, or both."""
         if dataset is not None:
             self.dataset = dataset
-        self._drop_graph()
+        self.shared = None
         release_free_memory()
         if graph:
             self.shared = pickle.loads(graph)
@@ -85,7 +84,7 @@ class Fitter:
             return None
         self.plan = self.split = None
         if self.shared and self.shared.split != cell.split.key:
-            self._drop_graph()
+            self.shared = None
         self.split = make_split(self.dataset, cell.split)
         self.plan = cell.split
         return Labels(cell.split.key, self.split.y.astype(np.uint8), self.split.test_in_train())
@@ -129,16 +128,11 @@ class Fitter:
         """The current graph, for a worker that takes over some of its cells."""
         return pickle.dumps(self.shared, protocol=5) if self.shared else None
 
-    def _drop_graph(self) -> None:
-        if self.shared:
-            self.shared = None
-            gc.collect()  # A graph and its narrower views refer to each other.
-
     def _graph_for(self, cell: Cell, split: Split) -> SharedGraph | None:
         # Cells come largest k first. If that search fails, it costs that cell alone, and the next
         # one searches at its own k. A k too large for the rows is the detector's to refuse.
         if self.shared and not self.shared.serves(cell):
-            self._drop_graph()
+            self.shared = None
         if not self.shared and cell.search and cell.search.k < len(split.train):
             start = perf_counter()
             graph = NeighborGraph(split.train, cell.search.k, cell.search.metric)

@@ -1,5 +1,7 @@
 """The neighbour graph of the training rows, and its answer for new rows."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +13,7 @@ from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.locations import Locations, read_only
 from oddkit.neighbors.neighborhoods import Neighborhoods
 from oddkit.neighbors.search import Balls, Index, TooManyEdges, unit_rows
+from oddkit.neighbors.threads import PIECE_VALUES, in_parallel, slices
 from oddkit.neighbors.ties import Search, edge_limit, too_many_ties
 from oddkit.neighbors.votes import Ballots
 
@@ -29,6 +32,9 @@ class NeighborGraph(Neighborhoods):
         X: The training rows.
         k: The number of neighbours before ties.
         metric: One of `METRICS`.
+
+    Attributes:
+        frozen_rows: X itself if it is a read-only float64 array, which detectors then share.
     """
 
     def __init__(self, X: Any, k: int, metric: str = "euclidean") -> None:
@@ -38,10 +44,14 @@ class NeighborGraph(Neighborhoods):
                 f"n_neighbors={k} must be at least 1 and below the number of rows, but X has "
                 f"{len(rows)} sample{'s' * (len(rows) != 1)}. Give more rows or a smaller k."
             )
+        self.frozen_rows = X if rows is X and not X.flags.writeable and X.base is None else None
         locations = Locations(rows)
         index = Index(locations.points, metric, copy=False)
         search = Search(index, locations.points, int(k), len(locations), own=True)
         super().__init__(search, int(k), locations)
+
+    def __getstate__(self) -> dict[str, object]:
+        return super().__getstate__() | {"frozen_rows": None}
 
     def query(self, X: Any) -> "NewNeighborhoods":
         """Return the neighbourhoods, among the training rows, of any other rows."""
@@ -69,13 +79,23 @@ class NeighborGraph(Neighborhoods):
     @property
     def reverse(self) -> ReverseEdges:
         """To each location from those that count it as a neighbour."""
-        edges = self.edges
-        sources = edges.spread(np.arange(len(self)))
-        return ReverseEdges(edges.indices, sources, edges.distances, len(self))
+        return self._reverse_from(slice(0, len(self)))
+
+    def sum_reverse(self, formula: Callable[[ReverseEdges], np.ndarray]) -> np.ndarray:
+        """Add up `formula` over parts of `reverse`, which is never built whole."""
+        # Each part's result is as long as the graph, so a part has at least as many edges.
+        parts = slices(len(self), self.k, max(PIECE_VALUES, 2 * len(self)))
+        totals = in_parallel(lambda sources: formula(self._reverse_from(sources)), parts)
+        return functools.reduce(np.add, totals)
 
     def votes(self, weights: np.ndarray) -> np.ndarray:
         """The votes that a row at each location gets: see `Neighborhoods.votes`."""
         return self._ballots.training_votes(np.asarray(weights, dtype=np.float64))
+
+    def _reverse_from(self, sources: slice) -> ReverseEdges:
+        edges = self.edges.part(sources)
+        origins = edges.spread(np.arange(sources.start, sources.stop))
+        return ReverseEdges(edges.indices, origins, edges.distances, len(self))
 
     @lazy
     def _ballots(self) -> Ballots:
@@ -87,6 +107,7 @@ class NeighborGraph(Neighborhoods):
 
     def _narrow(self, k: int) -> Self:
         narrowed = object.__new__(type(self))
+        narrowed.frozen_rows = self.frozen_rows
         Neighborhoods.__init__(narrowed, self._search, k, self.locations)
         return narrowed
 

@@ -80,6 +80,10 @@ class Neighborhoods(abc.ABC):
     def reverse(self) -> ReverseEdges:
         """To each point from the training locations that count it as a neighbour."""
 
+    def sum_reverse(self, formula: Callable[[ReverseEdges], np.ndarray]) -> np.ndarray:
+        """`formula(self.reverse)`, for a formula that only adds up: it may be given parts."""
+        return formula(self.reverse)
+
     @abc.abstractmethod
     def votes(self, weights: np.ndarray) -> np.ndarray:
         """The votes that a row at each point gets from the training rows, copies included.
