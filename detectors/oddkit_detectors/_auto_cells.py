@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from oddkit.neighbors import one_blas_thread
+from oddkit.neighbors import in_parallel, one_blas_thread
 
 # Wide tables are cut into groups of neighbouring columns, so that time is linear in the width, and
 # so that a regression has too few weights to learn its rows by heart.
@@ -24,16 +24,19 @@ class _Regression:
         """`features` is columns × features of a column × rows."""
         self.feature_means = features.mean(axis=2, keepdims=True)
         self.target_means = targets.mean(axis=1, keepdims=True)
-        groups, blocks, squares = _group_count(targets), [], []
+
+        def regress(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            own = slice(group[0], group[-1] + 1)
+            known = features[own] - self.feature_means[own]
+            wanted = targets[own] - self.target_means[own]
+            weights = _weights(known, wanted, ridge)
+            wanted -= weights @ known.reshape(-1, known.shape[2])
+            return weights, np.square(wanted, out=wanted).mean(axis=1)
+
+        groups = np.array_split(np.arange(len(targets)), _group_count(targets))
         # On matrices this small, BLAS's threads cost more than they give.
         with one_blas_thread():
-            for known, wanted in zip(
-                np.array_split(features - self.feature_means, groups),
-                np.array_split(targets - self.target_means, groups),
-                strict=True,
-            ):
-                blocks.append(_weights(known, wanted, ridge))
-                squares.append(np.square(wanted - blocks[-1] @ np.concatenate(known)).mean(axis=1))
+            blocks, squares = zip(*in_parallel(regress, groups), strict=True)
         self.mean_square_miss = np.concatenate(squares)[:, None]
         # Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly.
         self.weights = sparse.block_diag(blocks, format="csr")

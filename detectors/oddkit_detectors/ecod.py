@@ -1,3 +1,4 @@
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -102,7 +103,12 @@ class ECODDetector(Detector):
         return [left, right, np.where(self.skewed_left_[columns, None], left, right)]
 
     def _largest_sum(self, X: np.ndarray, tails_of: Callable[[slice], Tails]) -> np.ndarray:
-        def sums(columns: slice) -> np.ndarray:
-            return np.array([term.sum(axis=0) for term in self._terms(tails_of(columns), columns)])
+        sums, adding = np.zeros((3, len(X))), threading.Lock()
 
-        return np.max(sum(in_parallel(sums, slices(X.shape[1], len(X), 1 << 15))), axis=0)
+        def add(columns: slice) -> None:
+            for total, term in zip(sums, self._terms(tails_of(columns), columns), strict=False):
+                with adding:
+                    total += term[0] if len(term) == 1 else term.sum(axis=0)
+
+        in_parallel(add, slices(X.shape[1], len(X), 1 << 15))
+        return sums.max(axis=0)

@@ -13,6 +13,7 @@ from oddkit.neighbors.ties import EDGES_PER_NEIGHBOR, starts_tie_group, too_many
 
 SPARE_PAIRS = 2_000_000_000
 LARGEST_TIED_NEIGHBORHOOD = 10_000
+_FEWEST_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,9 @@ def map_blocks(
     pieces = []
     for size in np.bincount(sizes)[1:].nonzero()[0] + 1:
         alike = (sizes == size).nonzero()[0]
-        pieces += [
-            alike[piece] for piece in slices(len(alike), size * (size + points.shape[1]), 1 << 19)
-        ]
+        values_each = size * (size + points.shape[1])
+        # Cache-sized blocks, but enough rows in one that a formula's loop over s pays off.
+        block_values = np.clip(_FEWEST_ROWS * values_each, 1 << 18, 1 << 22)
+        pieces += [alike[piece] for piece in slices(len(alike), values_each, block_values)]
     in_parallel(evaluate, pieces)
     return values
