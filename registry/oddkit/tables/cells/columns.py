@@ -140,9 +140,9 @@ def _parse_text(cells: Cells, habits: Habits, expected: Format | None) -> Parsed
         return _from_numbers(Parsed(values, Format("number", decimal)), kind)
     if holds(cells, b" \t\r\n\0\xa0\xe3"):
         cells = pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000")
-    if kind is None and _is_boolean(cells):
-        truth = pc.equal(pc.ascii_lower(cells), "true")
-        return Parsed(_to_numpy(truth), Format("text"))
+    if kind in (None, "number") and _is_boolean(cells):
+        truth = _to_numpy(pc.equal(pc.ascii_lower(cells), "true"))
+        return Parsed(truth.astype(np.int64) if kind else truth, Format(kind or "text"))
     guess, remark = (kind, "") if kind else _guess_kind(cells)
     if guess == "text":
         return _text(cells, remark)

@@ -40,7 +40,7 @@ CLOCK = (
 )
 ZONE = r"(?: ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:(?P<sign>[-+])(?P<zone>\d\d):?(?P<zone_minute>\d\d)?)?)"
 DATES = [
-    re.compile(rf"(?:[a-z]{{3,9}},? )??{date}(?:(?:t|,? +){CLOCK}{ZONE})?", re.I | re.ASCII)
+    re.compile(rf"(?:[a-z]{{3,9}},? )??{date}(?:(?:[t:]|,? +){CLOCK}{ZONE})?", re.I | re.ASCII)
     for date in (
         r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
         rf"(?P<first>\d\d?)[-/](?P<middle>\d\d?)[-/]{YEAR}",

@@ -17,6 +17,7 @@ PARTS = re.compile(
     r"(?P<exponent>[eE][-+−]?\d+)?(?:[.,]-+)?(?P<after>\D*|\s?[a-z]+[23])"
 )
 UNIT = re.compile(r"[%‰°℃℉㎡]?[^\W\d_]{0,12}[23.]?(?:/[^\W\d_]{1,6})?")
+LEDGER_SIDES = ("CR", "Cr", "DR", "Dr")  # A bank statement's signs: credit and debit.
 INFINITY = re.compile(r"(?i)[-+−]?(?:inf|infinity|∞)")
 GRAMMARS = {
     mark: re.compile(
@@ -87,6 +88,8 @@ def parse_numeral(text: str) -> Numeral | None:
         return None
     before, digits, after = match["before"], match["digits"], match["after"]
     prefix, suffix = before.strip(AROUND), after.strip(AROUND).replace("％", "%")
+    side = suffix.rstrip(".").upper() if suffix.rstrip(".") in LEDGER_SIDES else ""
+    suffix = "" if side else suffix
     marks = "".join(mark for mark, grammar in GRAMMARS.items() if grammar.fullmatch(digits))
     edges = before + after
     if (
@@ -106,7 +109,7 @@ def parse_numeral(text: str) -> Numeral | None:
         span=(match.start("digits"), max(match.end("digits"), match.end("exponent"))),
         marks=marks,
         ambiguous=has_mark and len(marks) == 2,
-        negative="(" in before or any(sign in edges for sign in MINUS),
+        negative=side == "DR" or "(" in before or any(sign in edges for sign in MINUS),
         prefix=f"{prefix} " if prefix[-1:].isalpha() else prefix,
         suffix=f" {suffix}" if suffix and after[0].isspace() else suffix,
     )

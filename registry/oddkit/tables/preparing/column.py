@@ -1,5 +1,6 @@
 """What was learned about one input column."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from oddkit.tables.preparing.scaling import Scaling
 
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64(0, "us")
+YEAR_NAME = re.compile(r"(?i)(year|yr|jahr|année|año)$|^year[^a-z]")
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:
@@ -97,6 +99,8 @@ class Column:
             return "missing"
         if self.kind == "number":
             sign, digits = "-" * bool(value < 0), _show_number(abs(float(value)))
+            if abs(value) < 10_000 and YEAR_NAME.search(self.name):
+                digits = digits.replace(",", "")
             return f"{sign}{self.format.prefix}{digits}{self.format.suffix}"
         if self.kind == "date":
             moment = str(pd.Timestamp(value).to_datetime64().astype("M8[s]"))

@@ -1,6 +1,7 @@
 """The training rows that can lend a value for one input column, and the way to the right ones."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from oddkit.neighbors.search import Index
 from oddkit.tables.preparing.linear_model import LinearModel
@@ -8,6 +9,7 @@ from oddkit.tables.preparing.scaling import standard_ranks
 
 NEAREST = 5
 BINS = 16
+CHANCE = 2.5 * BINS
 MOST_CLUES = 16
 BEST_CLUES = 3
 # Each set of these that some row lacks needs a search of its own.
@@ -15,26 +17,34 @@ MAIN_INPUTS = 5
 WHOLE_ROW = -1
 
 
-def _explained(bins: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The share of a target's variation that each binned column explains, beyond chance."""
-    size = bins.shape[1] * BINS
-    sums = np.bincount(bins.ravel(), np.repeat(standard_ranks(target), bins.shape[1]), size)
-    between = sums**2 / np.maximum(np.bincount(bins.ravel(), minlength=size), 1)
-    return (between.reshape(-1, BINS).sum(axis=1) - 2.5 * BINS) / len(target)
+class Bins:
+    """Each column cut into bins of about equal size, to see which columns go together at all."""
 
+    def __init__(self, rows: np.ndarray) -> None:
+        count, width = rows.shape
+        ranks = np.array([np.searchsorted(np.sort(column), column) for column in rows.T])
+        bins = ranks * BINS // count
+        places = ((bins + BINS * np.arange(width)[:, None]).ravel(), np.tile(range(count), width))
+        self.members = csr_array((np.ones(bins.size), places), (width * BINS, count))
+        self.bins = np.ascontiguousarray(bins.T, np.float64)
+        self.squares = self.bins**2
 
-def _explains(bins: np.ndarray, target: int) -> np.ndarray:
-    """The same the other way round: x² says much about x, though nothing about its mean."""
-    ranks = (bins - bins.mean(axis=0)) / np.maximum(bins.std(axis=0), 1e-9)
-    members = bins[:, target] % BINS == np.arange(BINS)[:, None]
-    between = (members @ ranks) ** 2 / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    return (between.sum(axis=0) - 2.5 * BINS) / len(bins)
+    def explaining(self, known: np.ndarray, *targets: np.ndarray) -> np.ndarray:
+        """The largest share of a target's variation that each column explains, beyond chance."""
+        table = np.zeros((len(known), 1 + len(targets)))
+        table[known] = np.column_stack([known[known], *map(standard_ranks, targets)])
+        sums = (self.members @ table).reshape(-1, BINS, table.shape[1])
+        between = (sums[..., 1:] ** 2 / np.maximum(sums[..., :1], 1)).sum(axis=1)
+        return (between.max(axis=1) - CHANCE) / known.sum()
 
-
-def quantile_bins(rows: np.ndarray) -> np.ndarray:
-    """Number each cell's bin, with bins of about equal size and no number used by two columns."""
-    ranks = np.array([np.searchsorted(np.sort(column), column) for column in rows.T]).T
-    return ranks * BINS // len(rows) + BINS * np.arange(rows.shape[1])
+    def explained_by(self, known: np.ndarray, column: int) -> np.ndarray:
+        """The same the other way round: x² says much about x, though nothing about its mean."""
+        members, count = self.members[column * BINS : (column + 1) * BINS] * known, known.sum()
+        sizes, sums = members.sum(axis=1)[:, None], members @ self.bins
+        mean = sums.sum(axis=0) / count
+        variance = np.maximum(known @ self.squares / count - mean**2, 1e-9)
+        between = ((sums - sizes * mean) ** 2 / np.maximum(sizes, 1)).sum(axis=0) / variance
+        return (between - CHANCE) / count
 
 
 def _scatter(values: np.ndarray) -> float:
@@ -55,7 +65,7 @@ class Donors:
 
     Args:
         model: Fitted to the donor rows on a common scale.
-        bins: `quantile_bins` of the model's rows.
+        bins: Those of the model's rows.
         inputs: For each prepared column, the number of its input column.
         block: This column's positions.
         values: The donor rows' prepared values there; NaN if missing.
@@ -65,7 +75,7 @@ class Donors:
     def __init__(
         self,
         model: LinearModel,
-        bins: np.ndarray,
+        bins: Bins,
         inputs: np.ndarray,
         block: range,
         values: np.ndarray,
@@ -75,15 +85,15 @@ class Donors:
         self.model, self.target, self.values = model, block[0], values[known]
         self.line = model.line_from_all(block)
         self.expected = _dot(model.rows, self.line)[known]
-        own, bins = model.rows[known, self.target], bins[known]
+        own = model.rows[known, self.target]
         slides = len(np.unique(own)) > BINS and _scatter(own - self.expected) < _scatter(own) / 2
         self.step = step if slides else 0.0
         # A line that explains nothing would only blur the clues.
         agreement = np.mean(standard_ranks(own) * standard_ranks(self.expected))
         self.trust = np.sqrt(max(agreement**2 - 2 * len(self.line) / len(own), 1e-4))
 
-        explained = np.maximum(_explained(bins, own), _explained(bins, own - self.expected))
-        explained = np.maximum(explained, _explains(bins, self.target))
+        explained = bins.explaining(known, own, own - self.expected)
+        explained = np.maximum(explained, bins.explained_by(known, self.target))
         explained[block] = 0
         best = np.argsort(-explained, kind="stable")[:MOST_CLUES]
         self.clues = best[explained[best] > 0.02]

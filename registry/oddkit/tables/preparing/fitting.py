@@ -123,6 +123,9 @@ def fit_columns(
         cells,
         len(frame),
     )
+    constants = [column.name for column in columns if column.kind == "constant"]
+    if constants and not any(column.kind in (*SCALED, "category") for column in columns):
+        return fit_columns(frame, formats, told, constants, scale)  # All rows tie, which is true.
     points = _points(columns, frame, scale)
     start = 0
     for index, column in enumerate(columns):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddkit.neighbors.threads import slices
-from oddkit.tables.preparing.donors import NEAREST, Donors, quantile_bins
+from oddkit.tables.preparing.donors import NEAREST, Bins, Donors
 from oddkit.tables.preparing.linear_model import LinearModel
 from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.scaling import fit_scaling
@@ -41,7 +41,7 @@ class Imputer:
         self.blocks = blocks
         self.scaling = fit_scaling(self.donors, "robust")
         self.model = LinearModel(self._comparable(self.donors))
-        self.bins = quantile_bins(self.model.rows)
+        self.bins = Bins(self.model.rows)
         self.inputs = np.repeat(range(len(blocks)), [len(block) for block, _ in blocks])
         self.by_block: dict[range, Donors] = {}
 

@@ -11,19 +11,24 @@ from oddkit.tables.preparing.sampling import sample_rows
 SAMPLE = 10_000
 MOST_LEVELS = 1000
 MOST_CODES = 30
+THINGS = (
+    "user|cust|customer|client|member|patient|employee|emp|account|acct|card|policy|order|invoice"
+    "|ticket|transaction|txn"
+)
 # Names that say "not a measurement" by their last word, and names that only suggest it.
 CODE_NAME = re.compile(
     r"(^| )(id|uuid|guid|zip|zipcode|postcode|plz|code|phone|telephone|ssn|iban|isbn|ean|sku)$|^id "
+    rf"|(^| )({THINGS}|claim|item|product|store|session|record) ?(id|no|nr|number|key|#)$"
 )
+LEVEL_NAME = re.compile(r"(^| )(status|type|category)$")
 SERIAL_NAME = re.compile(
-    r"((^| )(no|nr|num|number|key|ref|reference|serial|account|invoice|ticket|order)|nummer|#)$"
-    r"|(user|cust|customer|client|account|order|item|product|record|row|patient|session)id$"
-    r"|^(index|idx|row|unnamed 0|index level 0)$"
+    r"((^| )(no|nr|num|number|key|ref|reference|serial)|nummer|#)$"
+    rf"|^({THINGS}|index|idx|row|rowid|unnamed 0|index level 0)$"
 )
 
 Verdict = tuple[str, str]
 EMPTY = ("empty", "empty")
-CONSTANT = ("constant", "the same in every row")
+CONSTANT = ("constant", "constant")
 
 
 def _words(name: str) -> str:
@@ -61,6 +66,8 @@ def judge_numbers(name: str, values: np.ndarray) -> Verdict:
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     if CODE_NAME.search(_words(name)):
         return _by_code_name(distinct, len(present))
+    if LEVEL_NAME.search(_words(name)) and distinct <= min(MOST_CODES, len(present) / 2):
+        return "category", ""
     if SERIAL_NAME.search(_words(name)) and distinct > 0.9 * len(present) and ordered[0] >= 0:
         return "identifier", "named like an ID"
     if _counts_rows(ordered, distinct):

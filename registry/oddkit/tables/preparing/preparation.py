@@ -181,7 +181,11 @@ class Preparation:
         array = plain_array(data)
         if self._scaling and array is not None and array.shape[1] == len(self._scaling.unit):
             return self._complete(self._scaling.apply(array))
-        return self._complete(self._encode(self.cells(data)))
+        return self.transform_cells(self.cells(data))
+
+    def transform_cells(self, cells: pd.DataFrame) -> np.ndarray:
+        """The same, for a caller who already has the result of `cells`."""
+        return self._complete(self._encode(cells))
 
     def _encode(self, cells: pd.DataFrame) -> np.ndarray:
         used, by_name = self.used, dict(cells.items())

@@ -6,6 +6,7 @@ from oddkit.tables.preparing.column import Column
 from oddkit.tables.words import listed
 
 MOST_NAMES = 30
+FILLED = "Missing cells, filled in from similar rows"
 HEADINGS = {"number": "Numbers", "date": "Dates, as numbers", "time": "Times, as numbers"}
 
 
@@ -24,7 +25,6 @@ def summarise(columns: Sequence[Column]) -> list[str]:
             what = " as IDs" if column.kind == "identifier" else ""
             left_out.setdefault(f"Left out{what} ({column.remark})", []).append(name)
         if column.missing:
-            heading = "Missing cells, filled in from similar rows"
-            left_out.setdefault(heading, []).append(f"{name} ({column.missing:,})")
+            left_out.setdefault(FILLED, []).append(f"{name} ({column.missing:,})")
     groups = {**used, **dict(sorted(left_out.items()))}
     return [f"{heading}: {listed(names, MOST_NAMES)}" for heading, names in groups.items()]

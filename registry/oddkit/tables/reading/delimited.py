@@ -23,7 +23,21 @@ from oddkit.tables.words import quoted
 
 HEAD = 2**20
 EXCEL_HINT = re.compile(rb'"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n])')
+# A tag alone proves nothing: the first column's name may hold one.
+DOCUMENT = re.compile(
+    r"\s*(<(\?xml|!doctype|html|head|meta|table)\b[^>]*>\s*<|<[?!a-z][^,;\t|\n]*>\s*(\n|$)"
+    r'|\[?\s*\{\s*"[^"]*"\s*:)',
+    re.IGNORECASE,
+)
 LINE_END = r"\r\n|\r|\n"
+
+
+def _is_binary(head: str, encoding: str) -> bool:
+    """Whether control characters show that this is no text. Cells of a real table may hold some."""
+    nulls, others = head.count("\0"), len(re.findall("[\1-\10]", head))
+    if others and (nulls or (others > len(head) / 100 and not encoding.startswith("utf"))):
+        return True
+    return nulls + others > max(len(head) / 3, 1)
 
 
 def _as_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
@@ -35,7 +49,7 @@ def _as_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
     text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if encoding and codecs.lookup(used) != codecs.lookup(encoding):
         raise InputError(f"it is not in the encoding {encoding}.")
-    if text[:1000].count("\0") > max(len(text[:1000]) / 3, 1) or re.search("[\1-\10]", text[:1000]):
+    if _is_binary(text[:1000], used):
         raise InputError(
             "it is not a CSV, TSV, Excel or Parquet file. If it is text, give its encoding: "
             f"{option_hint('encoding', 'utf-16-le')}."
@@ -148,7 +162,7 @@ def read_delimited(content: bytes, options: ReadOptions, notes: list[str]) -> Gr
     head = data[:HEAD].decode(errors="ignore")
     if not head.strip():
         raise InputError("it is empty.")
-    if re.match(r'\s*(<[?!a-zA-Z][^,;\t\n]*>|\[?\s*\{\s*"[^"]*"\s*:)', head):
+    if DOCUMENT.match(head):
         raise InputError(f"it begins with {quoted(head[:20])}: that is HTML, XML or JSON, not CSV.")
     separator = separator or find_separator(head)
     rows = split_rows(head, separator)
