@@ -1,6 +1,7 @@
 """Saving and loading."""
 
 import functools
+import logging
 import os
 import warnings
 from collections.abc import Iterator
@@ -19,12 +20,17 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Store a fitted detector, alone or with its preparation, in one file.
 
     **The file holds the training rows**, from which `load` fits the detector again. Share it only
-    with those who may see them.
+    with those who may see them. A line on the `oddkit.models` logger says so.
 
     Args:
         model: A fitted detector, a `Model`, or the result of `oddkit.score`.
         path: Replaced in one step, so a failure leaves an older file as it was.
     """
+    logging.getLogger("oddkit.models").warning(write(model, Path(path)))
+
+
+def write(model: Any, path: Path) -> str:
+    """Do the work of `save`, and return what the user has to be told."""
     if isinstance(getattr(model, "model", None), Model):
         model = model.model
     if not isinstance(model, Detector | Model):
@@ -38,7 +44,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         state, learned = stored_preparation.describe(model.preparation, arrays["rows"])
         arrays |= learned
     manifest = {"oddkit_version": _version(), "detector": described, "preparation": state}
-    archive.write(Path(path), manifest, arrays)
+    archive.write(path, manifest, arrays)
+    return f"Saved the model to {path}. It holds your data's rows: share it as you would the data."
 
 
 def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detector | Model:

@@ -21,6 +21,8 @@ _ALL_ROWS_DISCOUNT = 0.7  # Other things equal, "similar rows have" tells the re
 _LAST_RESORT = 0.02  # For a trial that is unlikely to show anything new.
 _UNACCOUNTED = 0.8  # A detector's own account settles close calls; alone it named fewer cells.
 _CLOSE_SECOND = 0.7
+_CATEGORY_DISCOUNT = 0.8  # Amounts are typed and categories picked, so these are less often wrong.
+_TIE = 0.92
 
 
 class Blamed(NamedTuple):
@@ -42,19 +44,23 @@ class Inquiry:
         self._detector, self._ordinary, self._peers = detector, ordinary, peers
         scores = detector.outlier_scores_
         self._usual, self._high = np.quantile(scores, [_USUAL, _HIGH], method="lower")
+        self._is_category = np.repeat([each.column.kind == "category" for each in peers], 2)
 
-    def blame(self, X: np.ndarray) -> list[Blamed]:
-        """Return the first cell of each row of X that has one, then the second, and so on."""
+    def blame(self, X: np.ndarray, filled: np.ndarray) -> list[Blamed]:
+        """Return the first cell of each row of X that has one, then the second, and so on.
+
+        The cells marked in `filled` are our guesses and not the user's, so none is blamed.
+        """
         rows, scores = np.arange(len(X)), self._score(X)
         crowds, oddness = self._compare(X)
-        weight, odd = _weights(oddness), oddness >= _ODD
+        weight, odd = _weights(oddness) * ~filled.repeat(2, axis=1), oddness >= _ODD
         if hasattr(self._detector, "explain_columns"):
             weight *= self._own_account(X)
         found, last_fall = [], np.full(len(X), -1)
         for turn in range(_MOST_TURNS):
             evidence, after = self._hear(X, scores, crowds, weight)
             at = np.arange(len(X))
-            first = np.where(evidence.any(axis=1), evidence.argmax(axis=1), weight.argmax(axis=1))
+            first = np.where(evidence.any(axis=1), self._strongest(evidence), weight.argmax(axis=1))
             lower = after[at, first]
             last_fall[rows[lower < scores]] = turn
             found.append((turn, Blamed(rows, first // 2, crowds[at, first])))
@@ -73,6 +79,15 @@ class Inquiry:
             X = self._mended(X[more], first[more], crowds[at, first][more])
             rows, scores, crowds, weight = rows[more], lower[more], crowds[more], weight[more]
         return [cells.only(last_fall[cells.rows] >= turn) for turn, cells in found]
+
+    def _strongest(self, evidence: np.ndarray) -> np.ndarray:
+        """Each row's trial with the most evidence.
+
+        Of columns that tie it is the last, as totals and the like stand after what they come from.
+        """
+        evidence = np.where(self._is_category, _CATEGORY_DISCOUNT * evidence, evidence)
+        tied = evidence >= _TIE * evidence.max(axis=1, keepdims=True)
+        return np.where(tied, np.arange(evidence.shape[1]) // 2 + evidence / 2, -1).argmax(axis=1)
 
     def _compare(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each trial's crowd, and how odd the cell is in it."""

@@ -13,7 +13,10 @@ from oddkit.scoring.ranking import Ranking
 UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".html", ".gz", ".zip")
 
 # A signed amount, or a dash for "missing": a spreadsheet finds nothing in these to run.
-_HARMLESS = r"^ *(-+|[-+] ?\p{Sc}?[\d.,'’ \x{a0}\x{202f}]*\d([eE][-+]?\d+)?[ \x{a0}]?[%\p{Sc}]?) *$"
+_HARMLESS = (
+    r"^ *(-+|[-+] ?\p{Sc}?[\d.,'’ \x{a0}\x{202f}]*\d([eE][-+]?\d+)?"
+    r"([ \x{a0}]?[%\p{Sc}]|[ \x{a0}]?°[CF]?|[ \x{a0}]\pL{1,3})?) *$"
+)
 
 
 def write_rows(ranking: Ranking, path: Path) -> None:
@@ -36,9 +39,12 @@ def write_rows(ranking: Ranking, path: Path) -> None:
 
 def _arrow(cells: pd.Series) -> pa.Array:
     try:
-        return pa.array(cells)
+        values = pa.array(cells)
     except (pa.ArrowException, OverflowError):  # Objects of several types.
         return _as_text(cells)
+    # Parquet cannot hold categories of intervals, which `pd.cut` makes.
+    nested = isinstance(getattr(values.type, "value_type", None), pa.BaseExtensionType)
+    return _as_text(cells) if nested else values
 
 
 def _as_text(cells: pd.Series) -> pa.Array:

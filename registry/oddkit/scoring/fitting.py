@@ -16,6 +16,7 @@ from oddkit.scoring.ranking import RESULT_COLUMNS
 from oddkit.scoring.source import Source, is_path
 from oddkit.tables import Preparation, Table
 from oddkit.tables.names import column_names, match_columns
+from oddkit.tables.preparing.summary import FILLED
 from oddkit.tables.words import listed
 
 DEFAULT_DETECTOR = "auto"
@@ -79,7 +80,8 @@ def apply(source: Source, saved: Model | Detector, step: Callable[[str], None]) 
     """Score the table with a model, or with a detector that was fitted on plain numbers."""
     step("Preparing")
     model = saved if isinstance(saved, Model) else _with_plain_preparation(saved, source)
-    X = model.preparation.transform(source.data)
+    cells = model.preparation.cells(source.data)
+    X = model.preparation.transform_cells(cells)
     step("Scoring")
     present = source.written.columns
     known = match_columns([column.name for column in model.preparation.columns], present).values()
@@ -87,6 +89,8 @@ def apply(source: Source, saved: Model | Detector, step: Callable[[str], None]) 
     notes.append(f"The model uses {listed([column.name for column in model.preparation.used], 30)}")
     if extra := present.difference(known, sort=False).tolist():
         notes.append(f"Left out (not in the model): {listed(extra, 30)}")
+    if gaps := [f"{name} ({count:,})" for name, count in cells.isna().sum().items() if count]:
+        notes.append(f"{FILLED}: {listed(gaps, 30)}")
     return Scored(model, X, model.detector.outlier_score(X), notes)
 
 

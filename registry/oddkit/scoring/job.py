@@ -10,7 +10,7 @@ import numpy as np
 from oddkit import models, registry
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
-from oddkit.models import Model
+from oddkit.models import Model, storage
 from oddkit.scoring import fitting
 from oddkit.scoring.export import write_rows
 from oddkit.scoring.flags import flag
@@ -148,11 +148,6 @@ def _write_out(ranking: Ranking, path: Path) -> str:
     return f"Wrote every row to {path}."
 
 
-def _write_model(ranking: Ranking, path: Path) -> str:
-    models.save(ranking.model, path)
-    return f"Saved the model to {path}. It holds your data's rows: share it as you would the data."
-
-
 def _write_report(ranking: Ranking, path: Path) -> str:
     from oddkit.scoring.page import write_page
 
@@ -160,4 +155,4 @@ def _write_report(ranking: Ranking, path: Path) -> str:
     return f"Wrote the report to {path}."
 
 
-_WRITERS = {"out": _write_out, "save": _write_model, "report": _write_report}
+_WRITERS = {"out": _write_out, "save": storage.write, "report": _write_report}

@@ -20,10 +20,10 @@ _GAP = "  "
 
 
 def identifying_columns(ranking: Ranking) -> list[str]:
-    """The columns by which a user knows a row: its IDs, or else some text that was left out."""
+    """The columns by which a user knows a row: its IDs, or else a text or its date."""
     columns, present = ranking.model.preparation.columns, ranking.source.written.columns
     found = match_columns([column.name for column in columns], present)
-    for kind, most in (("identifier", _MOST_IDENTIFIERS), ("text", 1), ("dropped", 1)):
+    for kind, most in (("identifier", _MOST_IDENTIFIERS), ("text", 1), ("dropped", 1), ("date", 1)):
         if names := [found[c.name] for c in columns if c.kind == kind and c.name in found]:
             return names[:most]
     return []

@@ -66,11 +66,16 @@ class Explainer:
             self._wordings[peers.column.name] = Wording(peers)
         wordings = [self._wordings[column.name] for column in columns]
         found: list[list[Reason]] = [[] for _ in rows]
-        for blamed in Inquiry(detector, ordinary, [each.peers for each in wordings]).blame(X):
+        cells = [self._cells[column.name].iloc[rows] for column in columns]
+        filled = np.column_stack(
+            [np.isnan(own[:, 0]) for own in map(Column.encode, columns, cells)]
+        )
+        inquiry = Inquiry(detector, ordinary, [each.peers for each in wordings])
+        for blamed in inquiry.blame(X, filled):
             for column in np.unique(blamed.columns):
                 own, name = blamed.only(blamed.columns == column), columns[column].name
-                cells = self._cells[name].iloc[rows[own.rows]]
-                texts = wordings[column].sentences(cells, X[own.rows], own.crowds)
+                odd = cells[column].iloc[own.rows]
+                texts = wordings[column].sentences(odd, X[own.rows], own.crowds)
                 for row, text in zip(own.rows.tolist(), texts, strict=True):
                     found[row].append(Reason(name, text))
         if hasattr(detector, "explain_rows"):
