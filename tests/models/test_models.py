@@ -239,3 +239,15 @@ def test_what_could_not_be_loaded_is_not_saved(path):
         with pytest.raises(InputError, match=message):
             oddkit.save(model, path)
     assert not path.exists()
+
+
+def test_saving_says_that_the_file_holds_rows(path, caplog):
+    oddkit.save(oddkit.create("knn").fit(X), path)
+    assert "holds your data's rows" in caplog.text
+
+
+def test_a_later_files_gaps_are_counted(path):
+    table = pd.read_csv(CLAIMS)
+    oddkit.score(table[:200], save=path, top=0)
+    later = table[500:].assign(amount=[None, None, *table.amount[502:]])
+    assert any("amount (2)" in note for note in oddkit.score(later, model=path).notes)

@@ -20,7 +20,7 @@ FORMULAS = [
     "-1+cmd|' /C calc'!A0",
     "-1\n=1",
 ]
-AMOUNTS = ["-5", "+3.5", "-1,234.50", "-1e-3", "-$4", "-12%", "-1.234,5 €", "-"]
+AMOUNTS = ["-5", "+3.5", "-1,234.50", "-1e-3", "-$4", "-12%", "-1.234,5 €", "-3 kg", "-4°C", "-"]
 
 
 def cells(path, **dialect):
@@ -55,7 +55,7 @@ def test_tsv_and_parquet_hold_the_same(cli, claims):
 
 @pytest.mark.parametrize("via", ["csv", "parquet", "frame", "categories", "objects"])
 def test_no_text_runs_as_a_formula_and_signed_amounts_stay_numbers(claims, via):
-    notes = [*FORMULAS, *AMOUNTS, *(f"note {n}" for n in range(83))]
+    notes = [*FORMULAS, *AMOUNTS, *(f"note {n}" for n in range(81))]
     table = pd.DataFrame({"note": notes, "=x": np.r_[np.linspace(-2, 2, 99), 90]})
     if via == "csv":
         table.to_csv(claims, index=False, quoting=csv.QUOTE_ALL)
@@ -178,3 +178,15 @@ def test_awkward_tables_get_reasons_and_a_page(tmp_path, change):
     assert np.isfinite(ranking.scores).all()
     assert ranking.top.reason.str.len().min() > 0
     assert Page(tmp_path / "r.html").tags.count("svg") == 2
+
+
+def test_binned_columns_go_into_parquet_as_text(tmp_path):
+    table = pd.DataFrame({"x": np.linspace(0, 1, 50) ** 2})
+    table["band"] = pd.cut(table.x, [-1, 0.5, 1])
+    oddkit.score(table, out=tmp_path / "out.parquet")
+    assert set(pd.read_parquet(tmp_path / "out.parquet").band) == {"(-1.0, 0.5]", "(0.5, 1.0]"}
+
+
+def test_the_rows_of_a_constant_table_all_tie():
+    ranking = oddkit.score(pd.DataFrame({"x": [1.5] * 30, "kind": ["a"] * 30}))
+    assert ranking.frame.outlier_rank.tolist() == [1] * 30

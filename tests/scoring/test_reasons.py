@@ -186,3 +186,16 @@ def test_a_rows_reason_depends_neither_on_row_order_nor_on_the_other_rows_explai
     few = oddkit.score(table, "knn", top=5).top.reason
     many = oddkit.score(table.sample(frac=1, random_state=0), "knn", contamination=0.3).frame.reason
     assert many[few.index].tolist() == few.tolist()
+
+
+def test_a_missing_cell_is_never_blamed():
+    table = noise()
+    table["b"] = table.a + table.b / 10
+    table.loc[7, ["a", "b"]] = 9, np.nan
+    assert [reason.column for reason in reasons_of(table, 7)] == ["a"]
+
+
+def test_a_year_has_no_thousands_separator():
+    table = noise().assign(year=np.arange(400) % 20 + 2000)
+    table.loc[7, "year"] = 1066
+    assert reasons_of(table, 7)[0].text.startswith("year 1066; ")

@@ -53,6 +53,8 @@ NUMBERS = {
     "１２．５": 12.5,
     "'42": 42,
     "-inf": -np.inf,
+    "1,200.50 CR": 1200.5,
+    "1,200.50 Dr.": -1200.5,
 }
 
 
@@ -242,3 +244,14 @@ def test_times_and_durations(read_column):
 def test_category_keys(same):
     assert len(set(map(category_key, same))) == 1
     assert category_key(same[0]) not in map(category_key, (10, "1.5", False, "Zurich"))
+
+
+def test_a_web_servers_dates(read_column):
+    table = read_column(["31/Jan/2024:09:05:00 +0100", "01/Feb/2024:23:59:59 +0000"])
+    expected = pd.to_datetime(["2024-01-31 08:05:00", "2024-02-01 23:59:59"])
+    assert table.frame["x"].tolist() == expected.tolist()
+
+
+def test_true_and_false_in_a_column_that_was_numbers(read):
+    formats = read("name,x\na,1\nb,0\n").formats
+    assert read("name,x\na,TRUE\nb,false\n", formats).frame["x"].tolist() == [1, 0]

@@ -171,6 +171,12 @@ def test_refusals_name_the_file_and_the_cause(read, content, message):
         read(content)
 
 
+@pytest.mark.parametrize("name", ["<b>name</b>", "<name>", "na\x07me"])
+def test_a_tag_or_a_control_character_in_a_name_is_still_a_table(read, name):
+    table = read(f"{name},amount\nA,1.5\nB,2.5\nC,4\n")
+    assert table.frame["amount"].tolist() == [1.5, 2.5, 4]
+
+
 def test_a_missing_file_and_a_folder(tmp_path):
     with pytest.raises(InputError, match=r"nothing\.csv: No such file"):
         read_table(tmp_path / "nothing.csv")

@@ -97,6 +97,8 @@ KINDS = [
     ("zip", RNG.integers(10_000, 99_999, 500), "identifier"),
     ("card", RNG.integers(10**15, 10**16, 500), "identifier"),
     ("store_id", RNG.integers(1, 6, 500), "category"),
+    ("policyno", np.arange(500) // 2 * 37, "identifier"),
+    ("http_status", [200, 200, 301, 404, 500] * 100, "category"),
     ("note", [f"Called about claim {n} again today" for n in range(500)], "text"),
     ("note", ["ok" if n % 5 else f"Called about claim {n} again" for n in range(500)], "text"),
     ("currency", ["EUR", "eur "] * 250, "constant"),
