@@ -42,7 +42,9 @@ class Lab:
 
     def start(self, *arguments, **options):
         """Start `oddkit run` with the plugin, in a process group of its own."""
-        program = [sys.executable, "-c", "from oddkit.cli.main import main; main()"]
+        # A shell's background job ignores Ctrl-C, and hands that down to its children.
+        heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+        program = [sys.executable, "-c", f"{heed}; from oddkit.cli.main import main; main()"]
         return subprocess.Popen(
             [*program, "run", "config.yaml", "--out", "out", "--plugin", self.plugin, *arguments],
             stdout=subprocess.PIPE,

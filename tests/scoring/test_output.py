@@ -188,5 +188,6 @@ def test_binned_columns_go_into_parquet_as_text(tmp_path):
 
 
 def test_the_rows_of_a_constant_table_all_tie():
-    ranking = oddkit.score(pd.DataFrame({"x": [1.5] * 30, "kind": ["a"] * 30}))
+    with pytest.warns(UserWarning, match="All rows are identical"):
+        ranking = oddkit.score(pd.DataFrame({"x": [1.5] * 30, "kind": ["a"] * 30}))
     assert ranking.frame.outlier_rank.tolist() == [1] * 30
