@@ -39,7 +39,7 @@ class _Regression:
             blocks, squares = zip(*in_parallel(regress, groups), strict=True)
         self.mean_square_miss = np.concatenate(squares)[:, None]
         # Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly.
-        self.weights = sparse.block_diag(blocks, format="csr")
+        self.weights = sparse.block_diag([sparse.coo_array(block) for block in blocks], "csr")
 
     def misses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
         centered = (features - self.feature_means).reshape(-1, targets.shape[1])

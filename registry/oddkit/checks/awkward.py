@@ -51,6 +51,7 @@ def identical_rows(subject: Subject) -> None:
     detector = subject.new()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", DeprecationWarning)  # Users never see those.
         given = detector.fit_predict(X)
     expect_finite(subject.all_scores(detector, X), "with all rows equal")
     expect(np.ptp(detector.outlier_scores_) == 0, "the scores differed")

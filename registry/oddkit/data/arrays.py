@@ -43,7 +43,7 @@ def read_mat(path: Path, label: str) -> list[np.ndarray]:
         if kind in ("cell", "struct", "object", "function", "opaque", "char"):
             raise InputError(f"{key} is a MATLAB {kind}, not a matrix of numbers.")
         check_size(path, math.prod(shape), 8 if kind == "double" else 1)
-    loaded = io.loadmat(str(path), variable_names=keys)
+    loaded = io.loadmat(str(path), variable_names=keys, spmatrix=False)
     return [loaded[key].toarray() if sparse.issparse(loaded[key]) else loaded[key] for key in keys]
 
 
