@@ -77,7 +77,7 @@ class Page(HTMLParser):
 def site(module_shell):
     (module_shell.folder / "marked.py").write_text(MARKED_UP)
     done = module_shell("oddkit docs --out manual --plugin marked.py")
-    assert [line.split(": ")[1] for line in done.stderr.splitlines()] == [
+    assert [line.split(": ")[1] for line in done.stderr.strip().splitlines()] == [
         "The page of malformed could not be made",
         "The example of raises failed",
     ]
