@@ -13,8 +13,7 @@ def tails_within(columns: np.ndarray) -> tuple[np.ndarray, Tails]:
     """Sort the columns, and count each value's tails in its own column."""
     columns = np.ascontiguousarray(columns)
     length = columns.shape[1]
-    order = _flat_order(columns)
-    ordered = columns.take(order)
+    ordered, order = _sorted(columns)
     opens_run = np.ones(columns.shape, dtype=bool)
     np.not_equal(ordered[:, 1:], ordered[:, :-1], out=opens_run[:, 1:])
     if opens_run.all():
@@ -31,8 +30,7 @@ def tails_among(ordered: np.ndarray, columns: np.ndarray) -> Tails:
     """Count each value's tails among the sorted training values of its column."""
     columns = np.ascontiguousarray(columns)
     # Searching for values in order is kinder to the cache and to branch prediction.
-    order = _flat_order(columns) if columns.shape[1] > _WORTH_SORTING else None
-    values = columns if order is None else columns.take(order)
+    values, order = _sorted(columns) if columns.shape[1] > _WORTH_SORTING else (columns, None)
     below = np.array([known.searchsorted(new) for known, new in zip(ordered, values, strict=True)])
     length = ordered.shape[1]
     next_up = ordered.take(np.minimum(below, length - 1) + _row_starts(ordered))
@@ -60,10 +58,20 @@ def _row_starts(array: np.ndarray) -> np.ndarray:
     return np.arange(0, array.size, array.shape[1])[:, None]
 
 
-def _flat_order(columns: np.ndarray) -> np.ndarray:
-    order = columns.argsort(axis=1)
+def _sorted(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted columns, and each value's flat position before."""
+    # Sorting values that carry their position in their last bits is far faster than `argsort`.
+    position_bits = (1 << (columns.shape[1] - 1).bit_length()) - 1
+    order = columns.view(np.int64) & ~position_bits
+    order |= np.arange(columns.shape[1])
+    order.view(np.float64).sort(axis=1)
+    order &= position_bits
     order += _row_starts(columns)
-    return order
+    ordered = columns.take(order)
+    if (ordered[:, 1:] < ordered[:, :-1]).any():  # Some differ in those bits alone.
+        mended = ordered.argsort(axis=1, kind="stable") + _row_starts(columns)
+        return ordered.take(mended), order.take(mended)
+    return ordered, order
 
 
 def _unsorted(values: np.ndarray, order: np.ndarray) -> np.ndarray:
