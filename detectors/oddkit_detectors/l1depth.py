@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 
 from oddkit import Detector, Reference
@@ -79,6 +81,6 @@ class L1DepthDetector(Detector):
                 np.add.at(pull, row[part], units * counts[other[part], None])
             lengths[piece] = np.linalg.norm(pull, axis=1)
 
-        with one_blas_thread():
+        with one_blas_thread() if len(X) > 1 else nullcontext():
             in_parallel(measure, slices(len(X), len(points), 1 << 18))
         return lengths

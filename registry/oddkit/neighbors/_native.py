@@ -88,14 +88,13 @@ def run_signal_handlers() -> int:
     return 0
 
 
-def _call(function: Any, *arguments: Any, one_task: bool = False) -> None:
+def _call(function: Any, *arguments: Any, options: Any = None) -> None:
     """Call a function that takes options, with the GIL released, and raise what its status says."""
-    if one_task:  # A single query's time is mostly overhead.
-        threads, poll = 1, ffi.NULL
-    else:
+    if options is None:
         gets_signals = threading.get_ident() == threading.main_thread().ident
-        threads, poll = thread_count(), lib.run_signal_handlers if gets_signals else ffi.NULL
-    status = function((threads, _widest_allowed(), poll), *arguments)
+        poll = lib.run_signal_handlers if gets_signals else ffi.NULL
+        options = thread_count(), _widest_allowed(), poll
+    status = function(options, *arguments)
     if status == lib.ODD_OK:
         return
     if status == lib.ODD_NO_MEMORY:
@@ -138,15 +137,18 @@ def pairwise(x: Floats, y: Floats, metric: str) -> Floats:
     return out
 
 
-def _range_search(function: Any, handle: Any, queries: Floats, *arguments: Any) -> Edges:
-    out, alone = ffi.new("odd_edges **"), len(queries) == 1
+def _range_search(
+    index: "NativeIndex", function: Any, handle: Any, queries: Floats, *arguments: Any
+) -> Edges:
+    out = ffi.new("odd_edges **")
+    options = index.one_query_options if len(queries) == 1 else None
     try:
-        _call(function, handle, _table(queries), *arguments, out, one_task=alone)
+        _call(function, handle, _table(queries), *arguments, out, options=options)
         count = lib.odd_edges_count(out[0])
         starts = np.empty(len(queries) + 1, np.int64)
         indices, distances = np.empty(count, np.int64), np.empty(count)
         arrays = _integers(starts), _integers(indices), _doubles(distances)
-        _call(lib.odd_edges_copy, out[0], *arrays, one_task=alone)
+        _call(lib.odd_edges_copy, out[0], *arrays, options=options)
     finally:
         lib.odd_edges_free(out[0])
     return starts, indices, distances
@@ -160,6 +162,8 @@ class NativeIndex:
         out = ffi.new("odd_index **")
         _call(lib.odd_index_build, _table(rows), METRICS[metric], lib.ODD_FASTEST, out)
         self.handle = ffi.gc(out[0], lib.odd_index_free, size=rows.nbytes)
+        # Reading the settings would take as long as a single query does.
+        self.one_query_options = ffi.new("odd_options *", (1, _widest_allowed(), ffi.NULL))[0]
 
     def __reduce__(self) -> tuple[type, tuple[Floats, str]]:
         return NativeIndex, (self.rows, self.metric)
@@ -171,10 +175,16 @@ class NativeIndex:
     def nearest(self, k: int, queries: Floats | None) -> tuple[Floats, Integers]:
         shape = len(self.rows if queries is None else queries), k
         distances, indices = np.empty(shape), np.empty(shape, np.int64)
-        table = (ffi.NULL, 0, 0) if queries is None else _table(queries)
-        if distances.size:
-            out = _doubles(distances), _integers(indices)
-            _call(lib.odd_nearest, self.handle, table, k, *out, one_task=shape[0] == 1)
+        if shape[0]:
+            _call(
+                lib.odd_nearest,
+                self.handle,
+                (ffi.NULL, 0, 0) if queries is None else _table(queries),
+                k,
+                ffi.from_buffer(_DOUBLES, distances),
+                ffi.from_buffer(_INTEGERS, indices),
+                options=self.one_query_options if shape[0] == 1 else None,
+            )
         return distances, indices
 
     def among(self, members: Integers) -> Floats:
@@ -185,7 +195,7 @@ class NativeIndex:
         return out
 
     def within(self, queries: Floats, radii: Floats, max_edges: int) -> Edges:
-        return _range_search(lib.odd_within, self.handle, queries, _doubles(radii), max_edges)
+        return _range_search(self, lib.odd_within, self.handle, queries, _doubles(radii), max_edges)
 
 
 class NativeBalls:
@@ -201,4 +211,4 @@ class NativeBalls:
         return NativeBalls, (self.index, self.radii)
 
     def containing(self, queries: Floats, max_edges: int) -> Edges:
-        return _range_search(lib.odd_containing, self.handle, queries, max_edges)
+        return _range_search(self.index, lib.odd_containing, self.handle, queries, max_edges)
