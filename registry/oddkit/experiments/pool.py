@@ -8,15 +8,19 @@ from dataclasses import replace
 
 from oddkit.data import Dataset
 from oddkit.experiments.board import Board, Task
-from oddkit.experiments.cells import Batch, Outcome, Result
+from oddkit.experiments.cells import Batch, Cell, Outcome, Result
 from oddkit.experiments.worker import Worker
 
 # Results are handed on, and so stored, this often.
 FLUSH_SECONDS = 0.05
 # A second worker helps a sweep only if it has longer to go than that worker takes to get ready.
 START_SECONDS = 1.5
-COPY_SECONDS = 0.3
+COPY_SECONDS = 0.05
 COPY_SECONDS_AN_EDGE = 2e-7
+# A copy stalls both workers, and takes a core from the first one's threads.
+COPIES_TO_REPAY = 4
+# A sweep's first cells also build what the later ones share, so they overstate its pace.
+SECONDS_TO_JUDGE = 1.0
 
 
 class Pool:
@@ -69,9 +73,9 @@ class Pool:
                 self._board.stop()
 
     def _work_through(self, worker: Worker, task: Task | None) -> None:
+        seconds, neighbors = 0.0, 0
         while task:
-            head, cells = task.batches[0], task.cells()
-            finished, seconds = 0, 0.0
+            head, cells, finished = task.batches[0], task.cells(), 0
             for result in worker.run(
                 cells, head.data, self._load, task.threads, self._timeout, head.graph
             ):
@@ -79,7 +83,8 @@ class Pool:
                 if isinstance(result, Outcome):
                     finished += 1
                     seconds += (result.fit_seconds or 0) + (result.score_seconds or 0)
-            spare = _seconds_after_a_copy(head, finished, seconds)
+            neighbors += _total_k(cells[:finished])
+            spare = _seconds_after_a_copy(head, finished, seconds, neighbors)
             task = self._board.finish(task, finished, spread=spare > START_SECONDS)
             if task and spare > 0 and self._board.wants_work():
                 rest = task.batches[0]
@@ -87,10 +92,13 @@ class Pool:
                 rest.cells = rest.cells[::2]
 
 
-def _seconds_after_a_copy(sweep: Batch, finished: int, seconds: float) -> float:
-    """How long a sweep would still run once its graph was copied, if time is in step with k."""
-    if len(sweep.cells) - finished < 2:
+def _seconds_after_a_copy(sweep: Batch, finished: int, seconds: float, neighbors: int) -> float:
+    """How long a sweep would run on after repaying a copy of its graph, if time goes with k."""
+    if len(sweep.cells) - finished < 2 or seconds < SECONDS_TO_JUDGE:
         return 0
-    first_k, last_k = (cell.search.k for cell in (sweep.cells[0], sweep.cells[-1]) if cell.search)
-    left = (len(sweep.cells) - finished) * seconds / finished * (first_k + last_k) / (2 * first_k)
-    return left - COPY_SECONDS - COPY_SECONDS_AN_EDGE * sweep.edges
+    left = _total_k(sweep.cells[finished:]) * seconds / neighbors
+    return left - COPIES_TO_REPAY * (COPY_SECONDS + COPY_SECONDS_AN_EDGE * sweep.edges)
+
+
+def _total_k(cells: list[Cell]) -> int:
+    return sum(cell.search.k for cell in cells if cell.search)
