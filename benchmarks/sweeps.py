@@ -28,6 +28,11 @@ class Run(NamedTuple):
     seconds: float
     cells: list[dict[str, str]]
 
+    @property
+    def in_detectors(self) -> float:
+        """The seconds of the cells' own fitting and scoring."""
+        return sum(float(cell["fit_seconds"]) + float(cell["score_seconds"]) for cell in self.cells)
+
 
 @click.command()
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="ADBench's tables.")
@@ -65,9 +70,11 @@ def separate_fits(library: str, file: str, k_values: list[int]) -> float:
 
 def _sweep(file: Path, every: int) -> None:
     detectors = [{"name": name, "grid": {"n_neighbors": K_VALUES}} for name in SWEPT]
-    ours = _run({"datasets": [str(file)], "detectors": detectors}).seconds
+    run = _run({"datasets": [str(file)], "detectors": detectors})
+    work = run.in_detectors + max(float(cell["shared_seconds"]) for cell in run.cells)
     sample = K_VALUES[every // 2 :: every]
-    rows = [("`oddkit run`, 100 cells", duration(ours), "")]
+    rows = [("`oddkit run`, 100 cells", duration(run.seconds), "", "")]
+    rows.append(("its search and fits alone", duration(work), "", ""))
     for library, label in [
         ("oddkit", "100 separate fits"),
         ("pyod", "PyOD's KNN and LOF, 40 fits"),
@@ -75,8 +82,9 @@ def _sweep(file: Path, every: int) -> None:
         target = "benchmarks.sweeps:separate_fits"
         if seconds := isolated(target, library, str(file), sample, timeout=_TIMEOUT):
             seconds *= len(K_VALUES) / len(sample)
-            rows.append((label, duration(seconds), f"{seconds / ours:.1f}x"))
-    print_table([f"sweep on {file.stem}", "time", "speed-up"], rows)
+            ratios = f"{seconds / run.seconds:.1f}x", f"{seconds / work:.1f}x"
+            rows.append((label, duration(seconds), *ratios))
+    print_table([f"sweep on {file.stem}", "time", "÷ the command", "÷ its search and fits"], rows)
 
 
 def _tiny() -> None:
@@ -94,7 +102,7 @@ def _tiny() -> None:
     rows = []
     for label, config in configs.items():
         run = _run(config | {"datasets": ["builtin:wine"]}, "--jobs", "1")
-        own = sum(float(cell["fit_seconds"]) + float(cell["score_seconds"]) for cell in run.cells)
+        own = run.in_detectors
         rows.append((label, duration(run.seconds), duration(own), f"{own / run.seconds:.0%}"))
     print_table(["builtin:wine, one worker", "time", "in detectors", "share"], rows)
 
