@@ -48,6 +48,15 @@ def test_ecod_terms_sum_to_the_score(variant):
     assert_array_equal(detector.explain_columns(X).sum(axis=1), detector.outlier_scores_)
 
 
+@pytest.mark.parametrize("origin", [0.0, 1.0, -1.0, 1e300])
+def test_ecod_tells_apart_values_that_differ_in_their_last_bits(origin):
+    steps = np.random.default_rng(0).integers(-200, 200, (900, 3)).astype(float)
+    close = origin + steps * np.spacing(abs(origin))
+    wide, narrow = (oddkit.create("ecod", variant="pyod").fit(X[:500]) for X in (steps, close))
+    assert_array_equal(narrow.outlier_scores_, wide.outlier_scores_)
+    assert_array_equal(narrow.outlier_score(close[500:]), wide.outlier_score(steps[500:]))
+
+
 def test_abod_flags_isolated_anomalies():
     rng = np.random.default_rng(0)
     X = np.vstack([rng.normal(0, 1, (200, 20)), rng.normal(6, 1, (3, 20))])

@@ -144,7 +144,8 @@ def test_options_override_the_kinds():
     preparation = Preparation(drop=["Paid"], keep=["n"], kinds={"age": "category"}).fit(frame)
     kinds = [column.kind for column in preparation.columns]
     assert kinds == ["identifier", "category", "number", "category", "dropped", "number"]
-    assert preparation.identifiers == ["staff_id"]
+    identifiers = [column.name for column in preparation.columns if column.kind == "identifier"]
+    assert identifiers == ["staff_id"]
 
 
 @pytest.mark.parametrize(

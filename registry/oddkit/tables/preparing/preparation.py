@@ -86,11 +86,6 @@ class Preparation:
         return [column for column in self.columns if column.positions]
 
     @property
-    def identifiers(self) -> list[str]:
-        """The names of the columns that identify a row."""
-        return [column.name for column in self.columns if column.kind == "identifier"]
-
-    @property
     def formats(self) -> dict[str, Format]:
         """How to read a file for this preparation: pass it to `read_table`.
 

@@ -37,4 +37,4 @@ def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:
         (rows * columns, max_cells, f"cells ({rows:,} rows × {columns:,} columns)"),
     ):
         if size > limit:
-            raise InputError(f"it spans {size:,} {what}, and the limit is {limit:,}.")
+            raise InputError(f"it spans at least {size:,} {what}, and the limit is {limit:,}.")
