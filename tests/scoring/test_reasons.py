@@ -195,6 +195,18 @@ def test_a_missing_cell_is_never_blamed():
     assert [reason.column for reason in reasons_of(table, 7)] == ["a"]
 
 
+@pytest.mark.parametrize(("rows", "filled"), [(300, 0.1), (300, 0.5), (6000, 0.02)])
+def test_the_range_is_of_the_files_own_cells_and_not_of_those_filled_in(rows, filled, tmp_path):
+    table = noise(rows)
+    table["bonus"] = pd.Series(np.linspace(500, 2000, int(rows * filled)).round())
+    table.loc[7, "bonus"] = 9000
+    ranking = oddkit.score(table, save=tmp_path / "model")
+    text = ranking.reasons([7])[0][0].text
+    ends = re.fullmatch(r"bonus 9,000; similar rows have (\S+) to (\S+)", text).groups()
+    assert [float(end.replace(",", "")) for end in ends] == pytest.approx([575, 1925], abs=60)
+    assert oddkit.score(table[7:8], model=tmp_path / "model").reasons([0])[0][0].text == text
+
+
 def test_a_year_has_no_thousands_separator():
     table = noise().assign(year=np.arange(400) % 20 + 2000)
     table.loc[7, "year"] = 1066

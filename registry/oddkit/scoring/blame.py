@@ -119,14 +119,7 @@ class Inquiry:
         return evidence, after
 
     def _score(self, X: np.ndarray) -> np.ndarray:
-        """Score changed rows: amid ordinary ones, if the detector judges a row by its company."""
-        detector, company = self._detector, self._ordinary.rows
-        try:
-            if "batch-independence" in detector.contract_exceptions:
-                return detector.outlier_score(np.vstack([X, company]))[: len(X)]
-            return detector.outlier_score(X)
-        except NotImplementedError:  # It scores only the rows that it is fitted on.
-            return clone(detector).fit(np.vstack([X, company])).outlier_scores_[: len(X)]
+        return score_amid(self._detector, X, self._ordinary.rows)
 
     def _own_account(self, X: np.ndarray) -> np.ndarray:
         """A factor for each trial: 1 where the detector itself says that a cell adds most."""
@@ -153,6 +146,16 @@ class Inquiry:
             rows, peers = np.flatnonzero(columns == column), self._peers[column]
             X[rows[:, None], peers.positions] = peers.values.typical[crowds[rows]]
         return X
+
+
+def score_amid(detector: Detector, X: np.ndarray, company: np.ndarray) -> np.ndarray:
+    """Score any rows: amid ordinary ones, if the detector judges a row by its company."""
+    try:
+        if "batch-independence" in detector.contract_exceptions:
+            return detector.outlier_score(np.vstack([X, company]))[: len(X)]
+        return detector.outlier_score(X)
+    except NotImplementedError:  # It scores only the rows that it is fitted on.
+        return clone(detector).fit(np.vstack([X, company])).outlier_scores_[: len(X)]
 
 
 def _weights(oddness: np.ndarray) -> np.ndarray:

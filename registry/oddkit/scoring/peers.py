@@ -22,15 +22,20 @@ _CHANCE = 18  # A χ² that the best of a few hundred splits of pure noise seldo
 _RIDGE = 1e-3
 
 
+def ordinary_sample(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Some rows of all scores but the highest."""
+    ordinary = np.argsort(scores)[: max(1, int(len(rows) * _ORDINARY_SHARE))]
+    wanted = np.clip(_MOST_CELLS // rows.shape[1], _FEWEST_ROWS, _MOST_ROWS)
+    # Evenly through the scores, so that the sample owes nothing to the order of the file.
+    spread = np.linspace(0, len(ordinary) - 1, min(wanted, len(ordinary))).astype(int)
+    return rows[ordinary[spread]]
+
+
 class OrdinaryRows:
     """Training rows of all scores but the highest: what a strange row is compared with."""
 
     def __init__(self, rows: np.ndarray, scores: np.ndarray) -> None:
-        ordinary = np.argsort(scores)[: max(1, int(len(rows) * _ORDINARY_SHARE))]
-        wanted = np.clip(_MOST_CELLS // rows.shape[1], _FEWEST_ROWS, _MOST_ROWS)
-        # Evenly through the scores, so that the sample owes nothing to the order of the file.
-        spread = np.linspace(0, len(ordinary) - 1, min(wanted, len(ordinary))).astype(int)
-        self.rows = rows[ordinary[spread]]
+        self.rows = ordinary_sample(rows, scores)
         self._low, self._high = np.quantile(self.rows, [0.005, 0.995], axis=0, method="nearest")
         self._width = np.where(self._high > self._low, self._high - self._low, 1)
         tamed = self._tamed(self.rows)
@@ -61,10 +66,10 @@ class Peers:
         values: What the column holds in each crowd.
     """
 
-    def __init__(self, column: Column, ordinary: OrdinaryRows) -> None:
+    def __init__(self, column: Column, rows: np.ndarray, standard: np.ndarray) -> None:
+        """`rows` are ordinary ones that have a value in the column; `standard` is on one scale."""
         self.column, self.positions = column, list(column.positions)
-        standard = ordinary.standard
-        target = standard[:, self.positions]
+        target = standard[:, self.positions] - standard[:, self.positions].mean(axis=0)
         correlation = np.abs(target.T @ standard).max(axis=0) / len(standard)
         correlation[self.positions] = -1
         others = len(correlation) - len(self.positions)
@@ -73,7 +78,7 @@ class Peers:
         if others > most:  # Picking the best of many would find some related by chance alone.
             chance = (1 + np.sqrt(2 * np.log(others))) / np.sqrt(len(standard))
             self._predictors = self._predictors[correlation[self._predictors] > chance]
-        given = standard[:, self._predictors]
+        given = standard[:, self._predictors] - standard[:, self._predictors].mean(axis=0)
         ridge = _RIDGE * len(given) * np.eye(given.shape[1])
         self._weights = np.linalg.solve(given.T @ given + ridge, given.T @ target)
         self._tree = DecisionTreeRegressor(
@@ -83,7 +88,7 @@ class Peers:
         own = self.crowd_of(standard)
         crowds = [np.arange(len(own)), *(np.flatnonzero(own == crowd) for crowd in np.unique(own))]
         kind = Levels if column.kind == "category" else Amounts
-        self.values = kind(column, ordinary.rows[:, self.positions], crowds)
+        self.values = kind(column, rows[:, self.positions], crowds)
 
     def crowd_of(self, standard: np.ndarray) -> np.ndarray:
         """The number of the crowd that each standardised row belongs with."""

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ import pandas as pd
 
 from oddkit.models import Model
 from oddkit.neighbors import in_parallel, slices
-from oddkit.scoring.blame import Inquiry
-from oddkit.scoring.peers import OrdinaryRows, Peers
+from oddkit.scoring.blame import Inquiry, score_amid
+from oddkit.scoring.peers import OrdinaryRows, Peers, ordinary_sample
 from oddkit.scoring.source import Source
 from oddkit.scoring.wording import Wording
 from oddkit.tables import Column
@@ -58,11 +58,26 @@ class Explainer:
         with warnings.catch_warnings(action="ignore"):  # Preparing has already given them.
             return self._model.preparation.cells(self._source.data)
 
+    def _peers(self, columns: list[Column]) -> Iterable[Peers]:
+        """Each column's peers. A filled cell is our guess, not what "similar rows have"."""
+        ordinary = self._ordinary
+        if gappy := {column.name for column in columns if column.missing}:
+            sample, known = self._model.preparation.training_sample()
+            scores = score_amid(self._model.detector, sample, ordinary.rows)
+
+        def find(column: Column) -> Peers:
+            if column.name in gappy and (own := known[:, column.positions[0]]).any():
+                rows = ordinary_sample(sample[own], scores[own])
+                return Peers(column, rows, ordinary.standardised(rows))
+            return Peers(column, ordinary.rows, ordinary.standard)
+
+        return in_parallel(find, columns)
+
     def _explain(self, rows: np.ndarray) -> list[list[Reason]]:
         detector, ordinary, X = self._model.detector, self._ordinary, self._X[rows]
         columns = _suspects(self._model.preparation.used, ordinary, X)
         unmet = [column for column in columns if column.name not in self._wordings]
-        for peers in in_parallel(lambda column: Peers(column, ordinary), unmet):
+        for peers in self._peers(unmet):
             self._wordings[peers.column.name] = Wording(peers)
         wordings = [self._wordings[column.name] for column in columns]
         found: list[list[Reason]] = [[] for _ in rows]

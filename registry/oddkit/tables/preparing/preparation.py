@@ -182,6 +182,10 @@ class Preparation:
         """The same, for a caller who already has the result of `cells`."""
         return self._complete(self._encode(cells))
 
+    def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """Up to about 4,000 prepared training rows, and which values were not filled in."""
+        return self._complete(self._donors.copy()), ~np.isnan(self._donors)
+
     def _encode(self, cells: pd.DataFrame) -> np.ndarray:
         used, by_name = self.used, dict(cells.items())
         X = np.empty((len(cells), used[-1].positions.stop))
