@@ -2,11 +2,12 @@
 
 import hashlib
 import sys
-from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.metadata import PackageNotFoundError, distribution, packages_distributions, version
 from pathlib import Path
 
 from oddkit import registry
 from oddkit.experiments.grids import canonical
+from oddkit.experiments.imports import helper_sources, read_source
 
 
 def digest(*parts: object) -> str:
@@ -15,11 +16,17 @@ def digest(*parts: object) -> str:
 
 
 def source_sha256(name: str) -> str:
-    """Hash the detector's source file and its base classes', and the versions of its packages."""
+    """Hash the source of the detector, its base classes and helpers, and its packages' versions."""
     origin = registry.detectors.origin(name)
-    modules = dict.fromkeys(base.__module__ for base in registry.get(name).__mro__)
-    sources = [_source(module) for module in modules if not module.startswith("sklearn.")]
-    return digest(origin.version, version("oddkit"), wrapped_versions(name), sources)
+    modules = {base.__module__ for base in registry.get(name).__mro__}
+    sources = {module: _source(module) for module in modules if not module.startswith("sklearn.")}
+    # These count however they are installed, so that a checkout and its wheel hash alike.
+    own = {module.partition(".")[0] for module in sources}
+    own.update(_top_level(origin.package), _top_level("oddkit"))
+    outside = {module: text for module, text in sources.items() if not module.startswith("oddkit.")}
+    sources |= helper_sources(outside, own)
+    hashes = {module: hashlib.sha256(text).hexdigest() for module, text in sources.items()}
+    return digest(origin.version, version("oddkit"), wrapped_versions(name), hashes)
 
 
 def wrapped_versions(name: str) -> dict[str, str]:
@@ -35,11 +42,14 @@ def _version_of(library: str) -> str:
         return ", ".join(map(version, packages_distributions().get(library, ())))
 
 
-def _source(module_name: str) -> str:
+def _top_level(package: str) -> list[str]:
+    try:
+        return (distribution(package).read_text("top_level.txt") or "").split()
+    except PackageNotFoundError:  # A local file.
+        return []
+
+
+def _source(module_name: str) -> bytes:
     file = getattr(sys.modules.get(module_name), "__file__", None) or ""
     local = registry.local_sources()
-    if file in local:
-        return local[file]
-    # Line ends differ between the checkouts of a cluster's machines.
-    content = Path(file).read_bytes().replace(b"\r\n", b"\n") if Path(file).is_file() else b""
-    return hashlib.sha256(content).hexdigest()
+    return local[file].encode() if file in local else read_source(Path(file))
