@@ -61,6 +61,16 @@ def test_a_data_frame_is_split_by_position():
     assert np.array_equal(ours.test[:, 0], split(data, "holdout").test[:, 1])
 
 
+@pytest.mark.parametrize("protocol", ["holdout", "novelty", "adbench"])
+def test_row_numbers_do_not_give_away_sorted_labels(protocol):
+    y = np.arange(40) >= 32
+    plain = pd.DataFrame({"x": dataset(40).X[:, 1]})
+    numbered = plain.assign(case=range(40), name=[f"n{row}" for row in range(40)])
+    ours, expected = (split(Dataset("d", X, y), protocol) for X in (numbered, plain))
+    assert np.array_equal(ours.train, expected.train)
+    assert np.array_equal(ours.test, expected.test)
+
+
 def test_one_anomaly_cannot_be_stratified():
     with pytest.raises(InputError, match="1 anomalies and 9 normal rows"):
         split(dataset(10), "holdout")

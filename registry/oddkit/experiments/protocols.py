@@ -41,7 +41,8 @@ def make_split(dataset: Dataset, plan: SplitPlan) -> Split:
     if plan.protocol == "all-rows":
         return Split(Preparation(scale=plan.scale).fit_transform(dataset.X), None, dataset.y)
     train_rows, test_rows = _choose_rows(dataset.y, plan)
-    preparation = Preparation(scale="none" if plan.protocol == "adbench" else plan.scale)
+    scale = "none" if plan.protocol == "adbench" else plan.scale
+    preparation = Preparation(scale=scale, drop=_identifiers(dataset))
     train = preparation.fit_transform(dataset.X.take(train_rows, axis=0))
     test = preparation.transform(dataset.X.take(test_rows, axis=0))
     if plan.protocol == "adbench":
@@ -49,6 +50,14 @@ def make_split(dataset: Dataset, plan: SplitPlan) -> Split:
         scaler = MinMaxScaler().fit(train)
         train, test = scaler.transform(train), scaler.transform(test)
     return Split(train, test, dataset.y[test_rows])
+
+
+def _identifiers(dataset: Dataset) -> list[str]:
+    """Judged on all rows: a sample's row numbers pass for measurements, and may tell the labels."""
+    if isinstance(dataset.X, np.ndarray):
+        return []
+    columns = Preparation(scale="none").fit(dataset.X).columns
+    return [column.name for column in columns if column.kind in ("identifier", "text")]
 
 
 def _choose_rows(y: np.ndarray, plan: SplitPlan) -> tuple[np.ndarray, np.ndarray]:
