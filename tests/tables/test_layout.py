@@ -62,6 +62,25 @@ def test_everyday_forms_give_the_clean_table(read, form):
     assert read(SAME_TABLE[form]).frame.to_dict("list") == EXPECTED
 
 
+def test_records_named_total_that_share_a_number_with_the_row_above_are_kept(read):
+    tests = {"Albumin": 42.5, "Total protein": 70.1, "Urea": 5.2, "Total bilirubin": 11.3}
+    lines = [f"{1000 + n},{test},{value + n}" for n in range(9) for test, value in tests.items()]
+    table = read("\n".join(["patient,test,value", *lines]))
+    assert table.frame["test"].tolist() == list(tests) * 9
+    assert table.notes == []
+
+
+def test_records_named_total_that_add_up_by_chance_are_kept(read):
+    sales = ["Soap,1", "Milk,2", "Colgate Total,3"] + ["Soap,2", "Milk,2", "Colgate Total,1"] * 3
+    assert len(read("\n".join(["product,quantity", *sales])).frame) == 12
+
+
+def test_subtotals_of_subtotals_are_skipped(read):
+    region = ["a,1", "b,2", "Town Total,3"] * 2 + ["Region Total,6"]
+    table = read("\n".join(["shop,sales", *region * 2, "c,4"]))
+    assert table.frame["shop"].tolist() == list("ababababc")
+
+
 def test_a_clean_file_has_no_notes_and_skipped_rows_are_named(read):
     assert read(CLEAN).notes == []
     assert read("Claims\n" + SAME_TABLE["total"]).notes == [

@@ -82,6 +82,20 @@ def _adds_up(numbers: Sequence[np.ndarray], start: int, row: int, fewest_terms: 
     return count
 
 
+def _subtotals(numbers: Sequence[np.ndarray], labelled: np.ndarray) -> list[int]:
+    """The rows labelled as totals that add up, if most do: "Total protein" is a record."""
+    starts = np.append(0, labelled + 1)[:-1]
+    groups = [(start, row) for start, row in zip(starts, labelled, strict=True) if start < row]
+    rows = []
+    for start, row in groups:
+        needed = 1
+        if row == start + 1:  # Neighbouring records often share a number, such as a year or an ID.
+            needed = max(1, sum(bool(np.isfinite(v[row]) and v[row]) for v in numbers))
+        if _adds_up(numbers, start, row) >= needed:
+            rows.append(row)
+    return rows if 2 * len(rows) > len(groups) else []
+
+
 def sums(grid: Grid, numbers: Sequence[np.ndarray], texts: Sequence[int]) -> np.ndarray:
     """Subtotals, and a last row of totals without a label: rows that their numbers give away.
 
@@ -99,11 +113,7 @@ def sums(grid: Grid, numbers: Sequence[np.ndarray], texts: Sequence[int]) -> np.
     labelled = np.zeros(len(candidates), bool)
     for cells in grid.columns[:LABEL_COLUMNS]:
         labelled |= np.asarray(pc.match_substring_regex(take(cells, candidates), TOTAL))
-    rows, start = [], 0
-    for row in candidates[labelled]:
-        if _adds_up(numbers, start, row):
-            rows.append(row)
-        start = row + 1
+    rows = _subtotals(numbers, candidates[labelled])
     last = len(grid) - 1
     if not rows and last >= 3:
         unnamed = gappy[last] and all(blanks[position][last].as_py() for position in texts)

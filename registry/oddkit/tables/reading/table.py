@@ -154,12 +154,13 @@ def _read(path: Path, options: ReadOptions, formats: Mapping[str, Format]) -> Ta
 
     names = column_names(labels)
     parsed, remarks = _parse(names, grid, options, formats)
-    if not is_parquet:
+    while not is_parquet:  # Once for each level of subtotals.
         numbers = [each.values for each in parsed.values() if each.format.kind == "number"]
         texts = [p for p, name in enumerate(names) if parsed[name].format.kind != "number"]
-        if len(sums := other_rows.sums(grid, numbers, texts)):
-            grid = _skip(grid, sums, "sums of the rows above", notes)
-            parsed, remarks = _parse(names, grid, options, formats)
+        if not len(sums := other_rows.sums(grid, numbers, texts)):
+            break
+        grid = _skip(grid, sums, "sums of the rows above", notes)
+        parsed, remarks = _parse(names, grid, options, formats)
     original = {
         name: pd.array(cells, dtype=pd.ArrowDtype(cells.type) if is_parquet else TEXT)
         for name, cells in zip(names, grid.columns, strict=True)
