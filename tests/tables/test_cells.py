@@ -217,6 +217,15 @@ def test_ways_to_write_a_date(read_column, cell, moment):
     assert read_column([cell, cell]).frame["x"][0] == pd.Timestamp(moment)
 
 
+def test_two_digit_years_and_a_note_where_the_century_is_in_doubt(read_column):
+    table = read_column(["31/01/55", "31-Jan-68", "31.01.69"])
+    assert table.frame["x"].dt.year.tolist() == [2055, 2068, 1969]
+    assert table.notes == [
+        "Column 'x': two-digit years were read as 1969 to 2068; earlier dates need four digits."
+    ]
+    assert read_column(["31/01/99", "31/01/24", "31/01/2055"]).notes == []
+
+
 def test_a_day_that_does_not_exist_is_named(read_column):
     table = read_column(["2023-02-28", "2023-02-29", "2024-02-29"])
     assert table.frame["x"].isna().tolist() == [False, True, False]

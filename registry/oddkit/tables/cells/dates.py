@@ -11,6 +11,8 @@ from oddkit.tables.options import Format, option_hint
 from oddkit.tables.words import means_no_value
 
 MICROSECONDS = 1_000_000
+FIRST_SHORT_YEAR = 1969  # As in POSIX
+DOUBTFUL_FROM = np.datetime64("2035")  # 31/01/55 may be a birth or the end of a mortgage.
 # English, German, French and Spanish. Any beginning of three letters or more will do.
 MONTHS = (
     "january januar janvier enero",
@@ -99,7 +101,7 @@ def _dates(shape: Shape, match: re.Match[str], order: str) -> np.ndarray:
         spans = {parts[letter]: span for letter, span in zip(order, written, strict=True)}
     year = shape.integers(spans["year"])
     if spans["year"][1] - spans["year"][0] <= 2:
-        year += np.where(year < 69, 2000, 1900)
+        year += np.where(year < FIRST_SHORT_YEAR % 100, 2000, 1900)
     ones = np.ones_like(year)
     day = shape.integers(spans["day"]) if "day" in spans else ones
     if "name" in spans:
@@ -116,6 +118,17 @@ def _unreadable(shapes: list[Shape], values: np.ndarray) -> np.ndarray:
         if means_no_value(shape.example):
             unreadable[shape.rows] = False
     return np.flatnonzero(unreadable)
+
+
+def _century_remark(matches: list[tuple[Shape, re.Match[str]]], values: np.ndarray) -> str:
+    """Say how two-digit years were read, if some could well be of the other century."""
+    for shape, match in matches:
+        if len(match["year"]) == 2 and (values[shape.rows] >= DOUBTFUL_FROM).any():
+            return (
+                f"two-digit years were read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}; "
+                "earlier dates need four digits"
+            )
+    return ""
 
 
 def parse_dates(shapes: list[Shape], given: str | None, usual: str | None) -> Parsed:
@@ -147,7 +160,8 @@ def parse_dates(shapes: list[Shape], given: str | None, usual: str | None) -> Pa
             )
         needs_order = False
     written = Format("date", date_order=order if needs_order else None)
-    return Parsed(readings[order], written, _unreadable(shapes, readings[order]))
+    values = readings[order]
+    return Parsed(values, written, _unreadable(shapes, values), _century_remark(matches, values))
 
 
 def parse_times(shapes: list[Shape]) -> Parsed:
