@@ -199,6 +199,7 @@ def test_words_for_nothing_are_levels_only_where_they_are_answers():
     assert levels(["red", "blue", "blue"] * 20 + ["None", "NA", "n/a"]) == ["blue", "red"]
     assert levels(["None", "None", "garage"] * 20) == ["None", "garage"]
     assert levels(["NA", "NA", "EU", "APAC"] * 20) == ["NA", "APAC", "EU"]
+    assert levels(["Na", "Na", "K", "Urea"] * 20) == ["Na", "K", "Urea"]
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,8 @@ def find_levels(cells: pd.Series) -> Levels:
     real = {key for key in PERHAPS_MISSING - {"na"} if counts.get(key, 0) >= REAL_FROM * len(cells)}
     if sum(len(label) == 2 and label.isupper() for label in labels.values()) >= 2:
         real |= {"na", "nd"}  # Among country, region or state codes
+    if labels.get("na") == "Na":  # Sodium
+        real.add("na")
     keys = sorted(counts.keys() - (PERHAPS_MISSING - real), key=lambda key: (-counts[key], key))
     return Levels([labels[key] for key in keys], np.array([counts[key] for key in keys], np.int64))
 
