@@ -187,7 +187,7 @@ DATE_FORMS += ["%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y", "%Y年%m月%d日", "%d%b
 
 @given(
     moments=st.lists(
-        st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2060, 1, 1)), max_size=10
+        st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2053, 1, 1)), max_size=10
     ),
     date=st.sampled_from(DATE_FORMS),
     clock=st.sampled_from(["", " %H:%M", " %H:%M:%S", " %I:%M:%S %p", "T%H:%M:%S.%f"]),
@@ -217,13 +217,21 @@ def test_ways_to_write_a_date(read_column, cell, moment):
     assert read_column([cell, cell]).frame["x"][0] == pd.Timestamp(moment)
 
 
-def test_two_digit_years_and_a_note_where_the_century_is_in_doubt(read_column):
-    table = read_column(["31/01/55", "31-Jan-68", "31.01.69"])
-    assert table.frame["x"].dt.year.tolist() == [2055, 2068, 1969]
-    assert table.notes == [
-        "Column 'x': two-digit years were read as 1969 to 2068; earlier dates need four digits."
-    ]
-    assert read_column(["31/01/99", "31/01/24", "31/01/2055"]).notes == []
+@pytest.mark.parametrize(
+    ("years", "in_doubt"),
+    [
+        ([1955, 1968, 1969, 1999, 2003], True),
+        ([1925, 1940, 1955, 1970, 1985, 1999], True),
+        ([2025, 2040, 2055], True),
+        ([1970, 2024], False),
+        ([1999, 2000], False),
+    ],
+)
+def test_two_digit_years_stay_together(read_column, years, in_doubt):
+    table = read_column([f"31/01/{year % 100:02}" for year in years])
+    assert table.frame["x"].dt.year.tolist() == years
+    note = f"Column 'x': two-digit years were read as {years[0]} to {years[-1]}."
+    assert table.notes == [note] * in_doubt
 
 
 def test_a_day_that_does_not_exist_is_named(read_column):

@@ -227,6 +227,33 @@ def test_missing_cells_make_no_outliers_and_hide_none():
     assert scores[1:].max() < 1.3 * loneliness(Preparation().fit_transform(clean)).max()
 
 
+def test_columns_that_are_never_filled_together_invent_no_outlier():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(3.5, 0.8, 2000), rng.normal(900, 30, 2000)])
+    X[:200, 0] = X[200:, 1] = np.nan
+    X[-1, 0] = 8500
+    filled = Preparation("none").fit_transform(X)
+    assert filled[:200, 0].max() < np.nanquantile(X[:, 0], 0.95)
+    assert loneliness(Preparation().fit_transform(X)).argmax() == 1999
+
+
+def test_a_mostly_empty_column_keeps_its_scatter_but_lends_no_outlier():
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    X[0, 0], X[200:, 0] = 50, np.nan
+    filled = Preparation("none").fit_transform(X)[200:, 0]
+    from_row_to_row = np.diff(filled[X[200:, 1].argsort()])
+    assert from_row_to_row.std() > 0.5  # Real cells have 1.4, and middle values 0.2.
+    assert np.abs(filled).max() < 3
+
+
+def test_a_later_file_has_the_training_files_centuries(read):
+    rows = "".join(f"31/01/{year},{year % 7}\n" for year in range(50, 100))
+    preparation = Preparation("none").fit(read(f"born,x\n{rows}"))
+    preparation = Preparation.from_state(*preparation.to_state())
+    later = read("born,x\n31/01/55,1\n31/01/48,2\n", preparation.formats)
+    assert later.frame["born"].dt.year.tolist() == [1955, 1948]
+
+
 def test_a_row_depends_on_neither_its_batch_nor_the_order_of_training():
     frame, new = with_gaps(staff()), with_gaps(staff(40, seed=1), 0.3)
     preparation = Preparation()

@@ -78,6 +78,7 @@ class Format:
         date_order: `dmy`, `mdy` or `ymd`, if the dates needed one.
         prefix: What stands before each number, such as `$`.
         suffix: What stands after each number, such as `%` or ` kg`.
+        first_year: The earliest year that two digits mean, if the dates had such years.
     """
 
     kind: str
@@ -85,3 +86,4 @@ class Format:
     date_order: str | None = None
     prefix: str = ""
     suffix: str = ""
+    first_year: int | None = None

@@ -154,7 +154,8 @@ def _parse_text(cells: Cells, habits: Habits, expected: Format | None) -> Parsed
     if guess == "time":
         parsed = dates.parse_times(shapes)
     else:
-        parsed = dates.parse_dates(shapes, habits.options.date_order, habits.date_order)
+        orders = habits.options.date_order, habits.date_order
+        parsed = dates.parse_dates(shapes, *orders, expected.first_year if expected else None)
     only_looks_like_it = len(parsed.unreadable) > 3 * np.count_nonzero(~np.isnat(parsed.values))
     if only_looks_like_it and kind is None and not habits.options.date_order:
         return _text(cells)  # Sort codes such as 20-45-77

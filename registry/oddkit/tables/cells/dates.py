@@ -10,9 +10,12 @@ from oddkit.tables.cells.shapes import Shape
 from oddkit.tables.options import Format, option_hint
 from oddkit.tables.words import means_no_value
 
+Matches = list[tuple[Shape, re.Match[str]]]
+
 MICROSECONDS = 1_000_000
 FIRST_SHORT_YEAR = 1969  # As in POSIX
-DOUBTFUL_FROM = np.datetime64("2035")  # 31/01/55 may be a birth or the end of a mortgage.
+WIDEST_TEAR = 15  # Years this close on both sides of 69 are of one century.
+DOUBTFUL_FROM = 2035  # 31/01/55 may be a birth or the end of a mortgage.
 # English, German, French and Spanish. Any beginning of three letters or more will do.
 MONTHS = (
     "january januar janvier enero",
@@ -93,15 +96,44 @@ def _clock(shape: Shape, match: re.Match[str]) -> np.ndarray:
     return (((hour * 60 + minute) * 60 + second) * MICROSECONDS + fraction).astype("m8[us]")
 
 
-def _dates(shape: Shape, match: re.Match[str], order: str) -> np.ndarray:
+def _spans(match: re.Match[str], order: str) -> dict[str, tuple[int, int]]:
     spans = {part: match.span(part) for part in match.re.groupindex}
     if "first" in spans:
         parts = {"d": "day", "m": "month", "y": "year"}
         written = (spans["first"], spans["middle"], spans["year"])
         spans = {parts[letter]: span for letter, span in zip(order, written, strict=True)}
+    return spans
+
+
+def _short_years(matches: Matches, order: str) -> np.ndarray:
+    """The distinct years that are written without their century."""
+    seen = np.zeros(100, bool)
+    for shape, match in matches:
+        start, end = _spans(match, order)["year"]
+        if end - start <= 2:
+            seen[shape.integers((start, end))] = True
+    return np.flatnonzero(seen)
+
+
+def _in_full(short_years: np.ndarray, first_year: int) -> np.ndarray:
+    return first_year + (short_years - first_year) % 100
+
+
+def _first_year(short_years: np.ndarray) -> int:
+    """Where the hundred years begin, so that births from 55 to 99 are not torn apart at 69."""
+    years = np.sort(_in_full(short_years, FIRST_SHORT_YEAR))
+    gaps = np.diff(years, prepend=years[-1] - 100)
+    after = gaps.argmax()
+    if after == 0 or gaps[0] > WIDEST_TEAR:
+        return FIRST_SHORT_YEAR
+    return int(years[after] - gaps[after] // 2) - 100
+
+
+def _dates(shape: Shape, match: re.Match[str], order: str, first_year: int | None) -> np.ndarray:
+    spans = _spans(match, order)
     year = shape.integers(spans["year"])
-    if spans["year"][1] - spans["year"][0] <= 2:
-        year += np.where(year < FIRST_SHORT_YEAR % 100, 2000, 1900)
+    if first_year and spans["year"][1] - spans["year"][0] <= 2:
+        year = _in_full(year, first_year)
     ones = np.ones_like(year)
     day = shape.integers(spans["day"]) if "day" in spans else ones
     if "name" in spans:
@@ -120,32 +152,35 @@ def _unreadable(shapes: list[Shape], values: np.ndarray) -> np.ndarray:
     return np.flatnonzero(unreadable)
 
 
-def _century_remark(matches: list[tuple[Shape, re.Match[str]]], values: np.ndarray) -> str:
+def _century_remark(short_years: np.ndarray, first_year: int | None) -> str:
     """Say how two-digit years were read, if some could well be of the other century."""
-    for shape, match in matches:
-        if len(match["year"]) == 2 and (values[shape.rows] >= DOUBTFUL_FROM).any():
-            return (
-                f"two-digit years were read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}; "
-                "earlier dates need four digits"
-            )
-    return ""
+    if not first_year or (_in_full(short_years, FIRST_SHORT_YEAR) < DOUBTFUL_FROM).all():
+        return ""
+    years = _in_full(short_years, first_year)
+    return f"two-digit years were read as {years.min()} to {years.max()}"
 
 
-def parse_dates(shapes: list[Shape], given: str | None, usual: str | None) -> Parsed:
+def parse_dates(
+    shapes: list[Shape], given: str | None, usual: str | None, first_year: int | None
+) -> Parsed:
     """Read cells as moments in UTC.
 
     Args:
         shapes: The cells of one column.
         given: The order of day, month and year that the user gave.
         usual: The order to assume where the column itself doesn't show one.
+        first_year: The earliest year that two digits can mean, if an earlier file has settled it.
     """
     matches = [(shape, match) for shape in shapes if (match := match_date(shape.example))]
     needs_order = any("first" in match.re.groupindex for _, match in matches)
+    short_years = _short_years(matches, given or "dmy")
+    if len(short_years) and not first_year:
+        first_year = _first_year(short_years)
     readings = {}
     for order in [given] if given else ["dmy", "mdy"] if needs_order else ["ymd"]:
         readings[order] = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "M8[us]")
         for shape, match in matches:
-            readings[order][shape.rows] = _dates(shape, match, order)
+            readings[order][shape.rows] = _dates(shape, match, order, first_year)
     failures = {order: np.isnat(values).sum() for order, values in readings.items()}
     best = [order for order in readings if failures[order] == min(failures.values())]
     order = usual if usual in best else best[0]
@@ -159,9 +194,11 @@ def parse_dates(shapes: list[Shape], given: str | None, usual: str | None) -> Pa
                 row,
             )
         needs_order = False
-    written = Format("date", date_order=order if needs_order else None)
+    written = Format("date", date_order=order if needs_order else None, first_year=first_year)
     values = readings[order]
-    return Parsed(values, written, _unreadable(shapes, values), _century_remark(matches, values))
+    return Parsed(
+        values, written, _unreadable(shapes, values), _century_remark(short_years, first_year)
+    )
 
 
 def parse_times(shapes: list[Shape]) -> Parsed:

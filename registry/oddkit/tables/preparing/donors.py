@@ -8,6 +8,7 @@ from oddkit.tables.preparing.linear_model import LinearModel
 from oddkit.tables.preparing.scaling import standard_ranks
 
 NEAREST = 5
+MOST_LEEWAY = 8
 BINS = 16
 CHANCE = 2.5 * BINS
 MOST_CLUES = 16
@@ -83,14 +84,17 @@ class Donors:
     ) -> None:
         known = ~np.isnan(values[:, 0])
         self.model, self.target, self.values = model, block[0], values[known]
-        self.line = model.line_from_all(block)
-        self.expected = _dot(model.rows, self.line)[known]
-        own = model.rows[known, self.target]
-        slides = len(np.unique(own)) > BINS and _scatter(own - self.expected) < _scatter(own) / 2
-        self.step = step if slides else 0.0
+        # Middle values alone would make a gappy column so regular that its real cells look odd.
+        self.leeway = int(MOST_LEEWAY * (1 - known.mean()) + 0.25)
+        self.count = min(NEAREST + 2 * self.leeway, len(self.values))
+        self.line, own = model.line_from_all(block), model.rows[known, self.target]
         # A line that explains nothing would only blur the clues.
-        agreement = np.mean(standard_ranks(own) * standard_ranks(self.expected))
-        self.trust = np.sqrt(max(agreement**2 - 2 * len(self.line) / len(own), 1e-4))
+        predicted = standard_ranks(_dot(model.real_rows[known], self.line))
+        agreement = np.mean(standard_ranks(own) * predicted)
+        self.trust = np.sqrt(max(agreement**2 - 2 * len(self.line) / len(own), 0))
+        self.expected = _dot(model.rows[known], self.line)
+        is_close = self.trust > 0 and _scatter(own - self.expected) < _scatter(own) / 2
+        self.step = step if is_close and len(np.unique(own)) > BINS else 0.0
 
         explained = bins.explaining(known, own, own - self.expected)
         explained = np.maximum(explained, bins.explained_by(known, self.target))
@@ -115,15 +119,20 @@ class Donors:
         if key not in self.indexes:
             features = self._features(key, self.clue_values, self.expected)
             self.indexes[key] = Index(features, "euclidean")
-        count = min(NEAREST, len(self.values))
-        return self.indexes[key].nearest(count, self._features(key, clue_values, expected))[1]
+        return self.indexes[key].nearest(self.count, self._features(key, clue_values, expected))[1]
+
+    def _places(self, rows: np.ndarray) -> np.ndarray:
+        """Which of its sorted offers each row takes: as if by lot, but never the outer two."""
+        leeway = max(0, (self.count - NEAREST) // 2)
+        lots = _dot(rows, 1000 * np.cos(np.arange(rows.shape[1]))) % 1
+        return self.count // 2 + np.rint((2 * lots - 1) * leeway).astype(np.intp)
 
     def lend(self, rows: np.ndarray, guessed: np.ndarray) -> np.ndarray:
         """Values for rows on the common scale, whose `guessed` cells are no clue."""
         clue_values, expected = rows[:, self.clues], _dot(rows, self.line)
         real = ~guessed[:, self.clues] @ self.bits
         keys = np.where(real & self.main == self.main, WHOLE_ROW, real & self.main)
-        nearest = np.empty((len(rows), min(NEAREST, len(self.values))), np.intp)
+        nearest = np.empty((len(rows), self.count), np.intp)
         for key in np.unique(keys).tolist():
             some = keys == key
             nearest[some] = self._nearest(key, clue_values[some], expected[some])
@@ -136,7 +145,7 @@ class Donors:
             above[partial] = _dot(offsets, lines[which, None])
         offers = self.values[nearest, 0] + self.step * above
         order = np.argsort(offers, axis=1, kind="stable")
-        middle = (np.arange(len(rows)), order[:, offers.shape[1] // 2])
+        middle = (np.arange(len(rows)), order[np.arange(len(rows)), self._places(rows)])
         lent = self.values[nearest[middle]]
         lent[:, 0] = offers[middle].clip(self.values[:, 0].min(), self.values[:, 0].max())
         return lent

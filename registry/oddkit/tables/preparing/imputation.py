@@ -41,7 +41,7 @@ class Imputer:
         self.blocks = blocks
         self.scaling = fit_scaling(self.donors, "robust")
         self.model = LinearModel(self._comparable(self.donors))
-        self.bins = Bins(self.model.rows)
+        self.bins = Bins(self.model.real_rows)
         self.inputs = np.repeat(range(len(blocks)), [len(block) for block, _ in blocks])
         self.by_block: dict[range, Donors] = {}
 

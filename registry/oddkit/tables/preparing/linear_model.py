@@ -1,5 +1,7 @@
 """What straight-line relations between columns say about a missing cell."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from oddkit.neighbors.threads import slices
@@ -13,42 +15,60 @@ class LinearModel:
 
     Attributes:
         rows: The rows that it was fitted to, with their gaps filled.
+        real_rows: The same with each gap at 0, the middle. A filled cell echoes the rest of its
+            row, so it is no sign that two columns go together.
     """
 
     def __init__(self, rows: np.ndarray) -> None:
         missing = np.isnan(rows)
-        self.rows = np.nan_to_num(rows)
+        self.real_rows = np.nan_to_num(rows)
+        self.rows = self.real_rows.copy()
         count, width = rows.shape
         ridge = 1e-6 + (width / count) ** 2
         ordinary = np.ones(count, bool)
+        # Gaps filled as if they were certain would turn any chance relation into a perfect one.
+        doubt = np.zeros((width, width))
         rounds = ROUNDS if missing.any() else ROUNDS // 3
         for _ in range(np.clip(MOST_INVERSION_WORK // width**3, 1, rounds)):
             self.mean = self.rows[ordinary].mean(axis=0)
             centred = self.rows[ordinary] - self.mean
-            covariance = centred.T @ centred / len(centred)
+            covariance = (centred.T @ centred + doubt) / len(centred)
             self.covariance = covariance + np.diag(covariance.diagonal() * ridge + 1e-9)
             self.precision = np.linalg.inv(self.covariance)
             self.fill(self.rows, missing)
             centred = self.rows - self.mean
             distances = ((centred @ self.precision) * centred).sum(axis=1)
             ordinary = distances <= max(np.quantile(distances, 0.9), 2 * width + 15)
+            doubt = self._doubt(missing[ordinary])
 
     def _pull(self, centred: np.ndarray, columns: np.ndarray) -> np.ndarray:
         # Not a matrix product, whose rounding depends on the number of rows.
         return (self.precision[columns] * centred[:, None, :]).sum(axis=2)
 
-    def fill(self, rows: np.ndarray, missing: np.ndarray) -> None:
-        """Set the missing cells to their expected values, given the others in their row."""
+    def _gaps(self, missing: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Rows with equally many gaps, the gaps' columns, and the precision among those."""
         gaps = missing.sum(axis=1)
         for count in np.unique(gaps[gaps > 0]):
             alike = np.flatnonzero(gaps == count)
-            for piece in slices(len(alike), count * rows.shape[1]):
+            for piece in slices(len(alike), count * missing.shape[1]):
                 some = alike[piece]
                 columns = np.nonzero(missing[some])[1].reshape(len(some), count)
-                pull = self._pull(np.where(missing[some], 0, rows[some] - self.mean), columns)
-                among = self.precision[columns[:, :, None], columns[:, None, :]]
-                shift = np.linalg.solve(among, pull[:, :, None])[:, :, 0]
-                rows[some[:, None], columns] = self.mean[columns] - shift
+                yield some, columns, self.precision[columns[:, :, None], columns[:, None, :]]
+
+    def _doubt(self, missing: np.ndarray) -> np.ndarray:
+        """The covariance of the missing cells, given the others, summed over the rows."""
+        total = np.zeros(self.precision.size)
+        for _, columns, among in self._gaps(missing):
+            cells = columns[:, :, None] * missing.shape[1] + columns[:, None, :]
+            np.add.at(total, cells.ravel(), np.linalg.inv(among).ravel())
+        return total.reshape(self.precision.shape)
+
+    def fill(self, rows: np.ndarray, missing: np.ndarray) -> None:
+        """Set the missing cells to their expected values, given the others in their row."""
+        for some, columns, among in self._gaps(missing):
+            pull = self._pull(np.where(missing[some], 0, rows[some] - self.mean), columns)
+            shift = np.linalg.solve(among, pull[:, :, None])[:, :, 0]
+            rows[some[:, None], columns] = self.mean[columns] - shift
 
     def line_from_all(self, block: range) -> np.ndarray:
         """The slopes that predict a block's first column from every column outside the block."""
