@@ -242,7 +242,7 @@ def test_a_mostly_empty_column_keeps_its_scatter_but_lends_no_outlier():
     X[0, 0], X[200:, 0] = 50, np.nan
     filled = Preparation("none").fit_transform(X)[200:, 0]
     from_row_to_row = np.diff(filled[X[200:, 1].argsort()])
-    assert from_row_to_row.std() > 0.5  # Real cells have 1.4, and middle values 0.2.
+    assert from_row_to_row.std() > 0.5  # Real cells have 1.4, and middle values 0.1.
     assert np.abs(filled).max() < 3
 
 

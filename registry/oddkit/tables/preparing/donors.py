@@ -93,7 +93,7 @@ class Donors:
         agreement = np.mean(standard_ranks(own) * predicted)
         self.trust = np.sqrt(max(agreement**2 - 2 * len(self.line) / len(own), 0))
         self.expected = _dot(model.rows[known], self.line)
-        is_close = self.trust > 0 and _scatter(own - self.expected) < _scatter(own) / 2
+        is_close = agreement > 0.5 and _scatter(own - self.expected) < _scatter(own) / 2
         self.step = step if is_close and len(np.unique(own)) > BINS else 0.0
 
         explained = bins.explaining(known, own, own - self.expected)

@@ -7,6 +7,7 @@ import numpy as np
 from oddkit.neighbors.threads import slices
 
 ROUNDS = 12
+ROWS_FOR_DOUBT = 128
 MOST_INVERSION_WORK = 10**9
 
 
@@ -56,12 +57,12 @@ class LinearModel:
                 yield some, columns, self.precision[columns[:, :, None], columns[:, None, :]]
 
     def _doubt(self, missing: np.ndarray) -> np.ndarray:
-        """The covariance of the missing cells, given the others, summed over the rows."""
-        total = np.zeros(self.precision.size)
-        for _, columns, among in self._gaps(missing):
+        """The covariance of the missing cells, given the others, summed over shuffled rows."""
+        total, sample = np.zeros(self.precision.size), missing[:ROWS_FOR_DOUBT]
+        for _, columns, among in self._gaps(sample):
             cells = columns[:, :, None] * missing.shape[1] + columns[:, None, :]
             np.add.at(total, cells.ravel(), np.linalg.inv(among).ravel())
-        return total.reshape(self.precision.shape)
+        return total.reshape(self.precision.shape) * len(missing) / len(sample)
 
     def fill(self, rows: np.ndarray, missing: np.ndarray) -> None:
         """Set the missing cells to their expected values, given the others in their row."""
