@@ -151,3 +151,11 @@ def test_only_a_terminal_gets_a_progress_bar(cli, claims, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     assert "Finding reasons" in cli(claims).stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/scoring.md"])
+def test_the_docs_show_what_the_command_prints(cli, claims, page):
+    text = (Path(__file__).parents[2] / page).read_text("utf-8")
+    top, shown = text.split("$ oddkit score examples/claims.csv --top ")[1].split("\n", 1)
+    printed = cli(claims, "--top", top).stdout
+    assert printed.split() == shown.split("```")[0].split()

@@ -77,7 +77,9 @@ class Inquiry:
             if not more.any():
                 break
             X = self._mended(X[more], first[more], crowds[at, first][more])
-            rows, scores, crowds, weight = rows[more], lower[more], crowds[more], weight[more]
+            # A fall counts from the lowest score so far, not from one that a trial has raised.
+            scores = np.minimum(scores, lower)[more]
+            rows, crowds, weight = rows[more], crowds[more], weight[more]
         return [cells.only(last_fall[cells.rows] >= turn) for turn, cells in found]
 
     def _strongest(self, evidence: np.ndarray) -> np.ndarray:
