@@ -1,6 +1,7 @@
 """Protocols: which rows a detector is fitted on, and which it scores."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.model_selection import train_test_split
@@ -13,6 +14,9 @@ from oddkit.tables import Preparation
 
 ADBENCH_FEWEST_ROWS = 1_000
 ADBENCH_MOST_ROWS = 10_000
+
+# Every split of a table has the same ones. Weak, so that a worker's last table can be freed.
+_identifiers_of: WeakKeyDictionary[Dataset, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,10 @@ def _identifiers(dataset: Dataset) -> list[str]:
     """Judged on all rows: a sample's row numbers pass for measurements, and may tell the labels."""
     if isinstance(dataset.X, np.ndarray):
         return []
-    columns = Preparation(scale="none").fit(dataset.X).columns
-    return [column.name for column in columns if column.kind in ("identifier", "text")]
+    if dataset not in _identifiers_of:
+        columns = Preparation(scale="none").fit(dataset.X).columns
+        _identifiers_of[dataset] = [c.name for c in columns if c.kind in ("identifier", "text")]
+    return _identifiers_of[dataset]
 
 
 def _choose_rows(y: np.ndarray, plan: SplitPlan) -> tuple[np.ndarray, np.ndarray]:
