@@ -175,16 +175,11 @@ class NativeIndex:
     def nearest(self, k: int, queries: Floats | None) -> tuple[Floats, Integers]:
         shape = len(self.rows if queries is None else queries), k
         distances, indices = np.empty(shape), np.empty(shape, np.int64)
+        table = (ffi.NULL, 0, 0) if queries is None else _table(queries)
         if shape[0]:
-            _call(
-                lib.odd_nearest,
-                self.handle,
-                (ffi.NULL, 0, 0) if queries is None else _table(queries),
-                k,
-                ffi.from_buffer(_DOUBLES, distances),
-                ffi.from_buffer(_INTEGERS, indices),
-                options=self.one_query_options if shape[0] == 1 else None,
-            )
+            out = _doubles(distances), _integers(indices)
+            options = self.one_query_options if shape[0] == 1 else None
+            _call(lib.odd_nearest, self.handle, table, k, *out, options=options)
         return distances, indices
 
     def among(self, members: Integers) -> Floats:

@@ -85,8 +85,8 @@ class Donors:
         known = ~np.isnan(values[:, 0])
         self.model, self.target, self.values = model, block[0], values[known]
         # Middle values alone would make a gappy column so regular that its real cells look odd.
-        self.leeway = int(MOST_LEEWAY * (1 - known.mean()) + 0.25)
-        self.count = min(NEAREST + 2 * self.leeway, len(self.values))
+        leeway = int(MOST_LEEWAY * (1 - known.mean()) + 0.25)
+        self.count = min(NEAREST + 2 * leeway, len(self.values))
         self.line, own = model.line_from_all(block), model.rows[known, self.target]
         # A line that explains nothing would only blur the clues.
         predicted = standard_ranks(_dot(model.real_rows[known], self.line))
@@ -145,7 +145,8 @@ class Donors:
             above[partial] = _dot(offsets, lines[which, None])
         offers = self.values[nearest, 0] + self.step * above
         order = np.argsort(offers, axis=1, kind="stable")
-        middle = (np.arange(len(rows)), order[np.arange(len(rows)), self._places(rows)])
-        lent = self.values[nearest[middle]]
-        lent[:, 0] = offers[middle].clip(self.values[:, 0].min(), self.values[:, 0].max())
+        each = np.arange(len(rows))
+        taken = each, order[each, self._places(rows)]
+        lent = self.values[nearest[taken]]
+        lent[:, 0] = offers[taken].clip(self.values[:, 0].min(), self.values[:, 0].max())
         return lent

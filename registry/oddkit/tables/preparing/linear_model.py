@@ -27,10 +27,10 @@ class LinearModel:
         count, width = rows.shape
         ridge = 1e-6 + (width / count) ** 2
         ordinary = np.ones(count, bool)
-        # Gaps filled as if they were certain would turn any chance relation into a perfect one.
-        doubt = np.zeros((width, width))
         rounds = ROUNDS if missing.any() else ROUNDS // 3
-        for _ in range(np.clip(MOST_INVERSION_WORK // width**3, 1, rounds)):
+        for done in range(np.clip(MOST_INVERSION_WORK // width**3, 1, rounds)):
+            # Gaps filled as if they were certain would turn any chance relation into a perfect one.
+            doubt = self._doubt(missing[ordinary]) if done else 0.0
             self.mean = self.rows[ordinary].mean(axis=0)
             centred = self.rows[ordinary] - self.mean
             covariance = (centred.T @ centred + doubt) / len(centred)
@@ -40,7 +40,6 @@ class LinearModel:
             centred = self.rows - self.mean
             distances = ((centred @ self.precision) * centred).sum(axis=1)
             ordinary = distances <= max(np.quantile(distances, 0.9), 2 * width + 15)
-            doubt = self._doubt(missing[ordinary])
 
     def _pull(self, centred: np.ndarray, columns: np.ndarray) -> np.ndarray:
         # Not a matrix product, whose rounding depends on the number of rows.
