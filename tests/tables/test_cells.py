@@ -187,12 +187,14 @@ DATE_FORMS += ["%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y", "%Y年%m月%d日", "%d%b
 
 @given(
     moments=st.lists(
-        st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2053, 1, 1)), max_size=10
+        st.datetimes(datetime.datetime(1970, 1, 1), datetime.datetime(2060, 1, 1)), max_size=10
     ),
     date=st.sampled_from(DATE_FORMS),
     clock=st.sampled_from(["", " %H:%M", " %H:%M:%S", " %I:%M:%S %p", "T%H:%M:%S.%f"]),
 )
 def test_dates_agree_with_strptime(read_column, moments, date, clock):
+    if "%y" in date:  # Later years may join a column's early ones, which strptime cannot see.
+        moments = [each for each in moments if each.year < 2054]
     cells = [each.strftime(date + clock) for each in [*moments, datetime.datetime(2024, 1, 31)]]
     expected = [datetime.datetime.strptime(cell, date + clock) for cell in cells]
     assert read_column(cells).frame["x"].tolist() == expected
