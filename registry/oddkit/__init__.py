@@ -43,7 +43,7 @@ _EXPORTS = {
     "new_plugin": "scaffold:new_plugin",
     "parameter": "detector.parameters:parameter",
     "report": "reports:write_report",
-    "run": "reports:run_benchmark",
+    "run": "benchmark:run_benchmark",
     "save": "models:save",
     "schema": "experiments:config_schema",
     "score": "scoring:score",

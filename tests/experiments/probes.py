@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 import warnings
@@ -32,6 +33,10 @@ def misbehave(act):
         sys.exit(3)
     if act == "warn":
         warnings.warn("take care", stacklevel=1)
+    if act == "spawn":
+        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+        ctypes.PyDLL(None).creat(b"spawned", 0o600)
+        ctypes.PyDLL(None).sleep(600)  # It holds the interpreter's lock, as compiled code may.
     if act == "print":
         print("chatter")
     while act == "wait" and not Path(os.environ["PROBE_LOG"]).with_name("go").exists():

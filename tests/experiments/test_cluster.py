@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from oddkit.errors import InputError
-from oddkit.experiments import cluster, run
+from oddkit.experiments import run
+from oddkit.experiments.execution import cluster
 
 distributed = pytest.importorskip("distributed")
 

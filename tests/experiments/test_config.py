@@ -11,8 +11,8 @@ import oddkit
 from oddkit.cli.main import main
 from oddkit.errors import InputError
 from oddkit.experiments import load_config
-from oddkit.experiments.datasets import load_all
-from oddkit.experiments.folder import default_folder
+from oddkit.experiments.config.datasets import load_all
+from oddkit.experiments.folder.run_folder import default_folder
 
 DATA = "datasets: [a.npz]\n"
 START = DATA + "detectors: [ecod]\n"

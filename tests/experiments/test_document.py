@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from oddkit.errors import InputError
-from oddkit.experiments.document import MAX_BYTES, read_document
+from oddkit.experiments.config.document import MAX_BYTES, read_document
 
 reuses_folder = settings(suppress_health_check=list(HealthCheck))
 
@@ -61,7 +61,8 @@ FAULTS = {
     "line 1: duplicate key 'k'": "a: [{k: 1, 'k': 2}]",
     "line 7: with its aliases": bomb("x", 12),
     "line 4: with its aliases": bomb("x" * 100_000, 4),
-    "the alias \\*a has no anchor": "a: &a [*a]",
+    "line 2: nested deeper": "b: 1\na: &a [*a]",
+    "line 1: .*undefined alias": "a: *b",
     "line 1: nested deeper": "[" * 21 + "x" + "]" * 21,
     "line 1: .*nest": "[" * 100_000,
     "line 21: nested deeper": "k0: &a0 x\n"

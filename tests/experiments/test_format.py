@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import oddkit
 from oddkit.experiments import RunFolder, run
-from oddkit.experiments.manifest import FORMAT_VERSION
+from oddkit.experiments.folder.manifest import FORMAT_VERSION
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

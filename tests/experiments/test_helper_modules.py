@@ -6,7 +6,7 @@ import pytest
 
 from oddkit import registry
 from oddkit.experiments import run
-from oddkit.experiments.fingerprints import source_sha256
+from oddkit.experiments.planning.fingerprints import source_sha256
 
 DETECTOR = """
 import oddkit

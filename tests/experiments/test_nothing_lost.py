@@ -1,8 +1,13 @@
 import json
 import os
+import random
 import resource
+import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
 from importlib.metadata import version
 
@@ -12,7 +17,8 @@ import pytest
 
 from oddkit import registry
 from oddkit.errors import InputError
-from oddkit.experiments import RunFolder, fingerprints, run
+from oddkit.experiments import RunFolder, run
+from oddkit.experiments.planning import fingerprints
 from oddkit.plugins import Origin
 
 SAME = ["dataset", "detector", "params", "seed", "status", "roc_auc", "average_precision"]
@@ -99,14 +105,80 @@ def test_only_what_changed_is_fitted_again(lab):
 
 
 def test_a_cells_key_covers_the_versions_of_its_packages(lab, monkeypatch):
-    monkeypatch.setattr(registry.get("probe"), "requires", ("sklearn.svm",))
+    monkeypatch.setattr(registry.get("probe"), "requires", ("yaml.nodes",))
     hashes = {fingerprints.source_sha256("probe")}
-    for upgraded in ("oddkit", "scikit-learn"):
+    for upgraded in ("oddkit", "scikit-learn", "PyYAML"):
         monkeypatch.setattr(
             fingerprints, "version", lambda name, new=upgraded: version(name) + "1" * (name == new)
         )
         hashes.add(fingerprints.source_sha256("probe"))
-    assert len(hashes) == 3
+    assert len(hashes) == 4
+
+
+def test_a_cells_key_covers_the_framework_but_not_its_reports(lab, monkeypatch):
+    copy = shutil.copytree(fingerprints._FRAMEWORK, lab.path / "copy")
+    monkeypatch.setattr(fingerprints, "_FRAMEWORK", copy)
+
+    def changes_keys(pattern):
+        before = fingerprints.source_sha256("ecod"), fingerprints.build_sha256()
+        with next(copy.rglob(pattern)).open("ab") as file:
+            file.write(b"# Edited.")
+        return before != (fingerprints.source_sha256("ecod"), fingerprints.build_sha256())
+
+    assert all(map(changes_keys, ["scaling.py", "splits.py", "*.so"]))
+    assert not any(map(changes_keys, ["reports/__init__.py", "metrics.py"]))
+
+
+def test_rerun_fits_one_detector_again(lab):
+    config = lab.config("probe", "training-only")
+    run(config, "out", jobs=1)
+    lab.new_fits()
+    with pytest.raises(InputError, match="Did you mean 'probe'"):
+        run(config, "out", rerun="prob")
+    assert set(run(config, "out", rerun="probe").results.status) == {"ok"}
+    assert [fit["name"] for fit in lab.fits()] == ["probe"]
+
+
+def test_a_script_needs_no_main_guard(lab):
+    config = {"datasets": ["a.npz"], "detectors": ["ecod"]}
+    script = f"from oddkit.experiments import run\nprint(*run({config}).results.status)"
+    (lab.path / "script.py").write_text(script)
+    assert subprocess.check_output([sys.executable, "script.py"], text=True) == "ok\n"
+
+
+def is_gone(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_busy_worker_and_its_children_die_with_a_killed_main_process(lab):
+    lab.config(probe(act=["spawn"]))
+    process = lab.start()
+    try:
+        lab.wait_for((lab.path / "spawned").exists)
+        family = psutil.Process(process.pid).children(recursive=True)
+    finally:
+        process.kill()
+    process.communicate(timeout=60)
+    assert len(family) == 2
+    lab.wait_for(lambda: all(map(is_gone, family)))
+
+
+def test_kills_at_random_moments_lose_nothing(lab):
+    config = lab.config(probe(tag=list(range(400))))
+    moments, kept = random.Random(0), [0]
+    for _ in range(int(os.environ.get("ODDKIT_TEST_KILLS", 2))):
+        lab.new_fits()
+        process = lab.start("--jobs", "1")
+        lab.wait_for(lambda run=process: (lab.path / "fits.log").exists() or run.poll() is not None)
+        time.sleep(moments.uniform(0, 0.15))
+        process.kill()
+        process.communicate(timeout=60)
+        kept.append(stored_cells())
+    assert kept == sorted(kept)
+    lab.new_fits()
+    results = run(config, "out", jobs=1).results
+    assert len(lab.fits()) == 400 - kept[-1]
+    assert (set(results.status), results.roc_auc.nunique()) == ({"ok"}, 1)
 
 
 def test_a_worker_with_another_version_of_the_detector_is_refused(lab, monkeypatch):
@@ -127,7 +199,7 @@ def test_an_interrupted_run_resumes_and_leaves_no_process(lab, stop):
         (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
     _, err = process.communicate(timeout=120)  # The pipes close when the last child has gone.
     assert "Traceback" not in err
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    lab.wait_for(lambda: is_gone(worker))
     if stop == signal.SIGINT:
         assert RunFolder.open("out").results.status.tolist() == ["ok", "ok", "skipped", "skipped"]
 

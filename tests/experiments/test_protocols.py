@@ -7,8 +7,8 @@ from sklearn.preprocessing import MinMaxScaler
 from oddkit import Dataset
 from oddkit.errors import InputError
 from oddkit.experiments import run
-from oddkit.experiments.cells import SplitPlan
-from oddkit.experiments.protocols import make_split
+from oddkit.experiments.execution.splits import make_split
+from oddkit.experiments.trials import SplitPlan
 
 
 def dataset(rows):

@@ -26,17 +26,26 @@ MAX_LISTED = 10
 @click.option(
     "--scheduler", metavar="ADDRESS", help="Run the cells on this Dask scheduler's workers."
 )
+@click.option(
+    "--rerun",
+    metavar="NAME",
+    multiple=True,
+    help="Fit this detector's or data set's cells again, though they are stored. May be repeated.",
+)
 @plugin_option
-def run(config: Path, out: Path | None, jobs: int | None, scheduler: str | None) -> None:
+def run(
+    config: Path, out: Path | None, jobs: int | None, scheduler: str | None, rerun: tuple[str]
+) -> None:
     """Run or resume the benchmark that CONFIG describes.
 
     Prints the ranked table, and writes results.csv and report.html to the run folder.
     Exits with 1 if a cell failed or timed out.
     """
-    from oddkit.reports import ranked_table, run_benchmark
+    from oddkit.benchmark import run_benchmark
+    from oddkit.reports import ranked_table
     from oddkit.terminal import plain, stderr, stdout
 
-    folder = run_benchmark(config, out=out, jobs=jobs, scheduler=scheduler)
+    folder = run_benchmark(config, out=out, jobs=jobs, scheduler=scheduler, rerun=rerun)
     stdout().print(ranked_table(folder))
     results, console = folder.results, stderr()
     remarked = results[results.message != ""].sort_values("status", kind="stable")

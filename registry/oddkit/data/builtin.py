@@ -90,11 +90,8 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
 
 def load(name: str, **options: float) -> Dataset:
     """Make one of the built-in data sets."""
-    settings = {}
-    for option, schema in OPTIONS[name].items():
-        value = options.get(option, schema["default"])
-        settings[option] = int(value) if schema["type"] == "integer" else value  # 3.0 is valid.
-    return Dataset(name, *MAKERS[name](**settings))
+    defaults = {option: schema["default"] for option, schema in OPTIONS[name].items()}
+    return Dataset(name, *MAKERS[name](**defaults | options))
 
 
 SOURCE = DataSource("builtin", load, "Small real and generated sets; no download.", OPTIONS)

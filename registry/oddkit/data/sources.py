@@ -36,8 +36,11 @@ def check_source(entry: str, options: Mapping[str, Any] | None = None) -> None:
     if argument not in known:
         hint = suggestion(argument, known) or f" It has {', '.join(known)}."
         raise InputError(f"The data source {name!r} has no {argument!r}.{hint}")
-    for option, value in (options or {}).items():
-        _check_option(entry, option, value, known[argument])
+    if options:
+        from oddkit.detector.parameters import Validator, check_values
+
+        validators = {option: Validator(schema) for option, schema in known[argument].items()}
+        check_values(entry, validators, options)
 
 
 def load_source(entry: str, options: Mapping[str, Any] | None = None) -> Dataset:
@@ -55,13 +58,3 @@ def load_source(entry: str, options: Mapping[str, Any] | None = None) -> Dataset
         return dataset
     settings = ", ".join(f"{option}={value}" for option, value in options.items())
     return replace(dataset, name=f"{dataset.name}({settings})")
-
-
-def _check_option(entry: str, option: str, value: object, schemas: Mapping[str, Any]) -> None:
-    import jsonschema
-
-    if option not in schemas:
-        hint = suggestion(option, schemas) or f" It takes {', '.join(schemas) or 'none'}."
-        raise InputError(f"{entry} has no option {option!r}.{hint}")
-    for error in jsonschema.Draft202012Validator(schemas[option]).iter_errors(value):
-        raise InputError(f"{entry}, option {option!r}: {error.message}.")

@@ -1,8 +1,13 @@
-"""Benchmarks: a config goes in, and a folder of results comes out."""
+"""Benchmarks: a config goes in, and a folder of results comes out.
 
-from oddkit.experiments.config import Config, load_config
-from oddkit.experiments.folder import RunFolder
+The stages are `config`, `planning`, `execution` and `folder`, and `runner` takes a run through
+them. What users know as a benchmark's "cell" is a *trial* in the code, where a cell is one value of
+a table.
+"""
+
+from oddkit.experiments.config.parsing import Config, load_config
+from oddkit.experiments.config.schema import config_schema
+from oddkit.experiments.folder.run_folder import RunFolder
 from oddkit.experiments.runner import run
-from oddkit.experiments.schema import config_schema
 
 __all__ = ["Config", "RunFolder", "config_schema", "load_config", "run"]

@@ -1,24 +1,24 @@
-"""Running a benchmark: plan the cells, fit those that are missing, and write the table."""
+"""Running a benchmark: plan the trials, fit those that are missing, and write the table."""
 
 import os
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from oddkit import registry
 from oddkit.errors import InputError
-from oddkit.experiments.board import Board
-from oddkit.experiments.cells import Outcome, Result
-from oddkit.experiments.config import Config, ConfigSource, parse_config
-from oddkit.experiments.datasets import load_all
-from oddkit.experiments.folder import RunFolder, default_folder, publish, writing
-from oddkit.experiments.manifest import make_manifest
-from oddkit.experiments.plan import Row, make_batches, plan_rows
-from oddkit.experiments.pool import Pool
-from oddkit.experiments.results import tabulate
-from oddkit.experiments.store import Store
-from oddkit.experiments.worker import Worker
+from oddkit.experiments.config.datasets import load_all
+from oddkit.experiments.config.parsing import Config, ConfigSource, parse_config
+from oddkit.experiments.execution.pool import Pool
+from oddkit.experiments.execution.scheduling import WorkQueue
+from oddkit.experiments.execution.worker import Worker
+from oddkit.experiments.folder.manifest import make_manifest
+from oddkit.experiments.folder.results import tabulate
+from oddkit.experiments.folder.run_folder import RunFolder, default_folder, publish, writing
+from oddkit.experiments.folder.store import Store
+from oddkit.experiments.planning.plan import Row, make_batches, plan_rows, trials_named
+from oddkit.experiments.trials import Outcome, Result
 from oddkit.neighbors.search import thread_count
 from oddkit.terminal import progress_bar, stderr
 
@@ -33,6 +33,7 @@ def run(
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    rerun: str | Iterable[str] = (),
 ) -> RunFolder:
     """Run a benchmark, or the part of it that its folder lacks. `oddkit.run` adds the report.
 
@@ -43,6 +44,7 @@ def run(
         out: The run folder. By default, `runs/<name>`.
         jobs: The most worker processes to use. By default, one a core, up to four.
         scheduler: The address of a Dask scheduler, whose workers then run the cells.
+        rerun: Detectors or data sets, by name, whose stored cells are to be fitted again.
 
     Raises:
         InputError: For a fault in the config or the data, before any cell is run, and when the
@@ -56,16 +58,18 @@ def run(
         config = config if isinstance(config, Config) else parse_config(config)
         loaded = load_all(config.datasets)
         rows = list(plan_rows(config, loaded))
+        unwanted = trials_named(rows, [rerun] if isinstance(rerun, str) else rerun)
         manifest = make_manifest(config, loaded)
         folder = default_folder(config.name) if out is None else Path(out)
         with writing(folder, manifest) as store:
+            store.forget(unwanted)
             settled = store.settled(config.timeout)
-            missing = [row for row in rows if not row.skip and row.cell.key not in settled]
+            missing = [row for row in rows if not row.skip and row.trial.key not in settled]
             stderr().print(f"{len(rows):,} cells, {len(missing):,} to run.")
             try:
                 if missing:
                     results = _execute(missing, config.timeout, worker, jobs, scheduler)
-                    _store_all(results, store, len({row.cell.key for row in missing}))
+                    _store_all(results, store, len({row.trial.key for row in missing}))
             except KeyboardInterrupt:
                 publish(folder, store, manifest, tabulate(rows, store, config.metrics))
                 stderr().print("Interrupted. The same command runs the cells that are missing.")
@@ -85,12 +89,12 @@ def _execute(
     batches = make_batches(rows)
     loaded = {row.data.sha256: row.data for row in rows}
     if scheduler:
-        from oddkit.experiments.cluster import run_on_cluster
+        from oddkit.experiments.execution.cluster import run_on_cluster
 
         return run_on_cluster(scheduler, batches, lambda key: loaded[key].dataset(), timeout)
     cores = thread_count()
-    board = Board(batches, jobs or min(cores, MAX_DEFAULT_JOBS), cores)
-    return Pool(board, worker, lambda key: loaded[key].dataset(), timeout).results()
+    work = WorkQueue(batches, jobs or min(cores, MAX_DEFAULT_JOBS), cores)
+    return Pool(work, worker, lambda key: loaded[key].dataset(), timeout).results()
 
 
 def _store_all(results: Generator[list[Result], None, None], store: Store, total: int) -> None:

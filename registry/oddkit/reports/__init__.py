@@ -3,39 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from oddkit import experiments
-from oddkit.experiments import Config, RunFolder
+from oddkit.experiments import RunFolder
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-__all__ = ["ranked_table", "run_benchmark", "write_report"]
-
-
-def run_benchmark(
-    config: str | os.PathLike[str] | Mapping[str, Any] | Config,
-    out: str | os.PathLike[str] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-) -> RunFolder:
-    """Run or resume a benchmark, and write its report.
-
-    Args:
-        config: A YAML file's path, the same content as a dict, or a loaded config.
-        out: The run folder. By default, `runs/<name>`.
-        jobs: The most worker processes to use.
-        scheduler: The address of a Dask scheduler, whose workers then run the cells.
-
-    Returns:
-        The run folder. Its `results` has a row for each cell, the failed ones included.
-    """
-    folder = experiments.run(config, out=out, jobs=jobs, scheduler=scheduler)
-    write_report(folder)
-    return folder
+__all__ = ["ranked_table", "write_report"]
 
 
 def write_report(folder: RunFolder | str | os.PathLike[str]) -> Path:

@@ -15,9 +15,9 @@ import numpy as np
 
 from oddkit import data, registry
 from oddkit.errors import InputError, suggestion
-from oddkit.experiments.document import Document, Place
-from oddkit.experiments.grids import canonical, combinations
-from oddkit.experiments.schema import read_option_schemas
+from oddkit.experiments.config.document import Document, Place
+from oddkit.experiments.config.grids import canonical, combinations
+from oddkit.experiments.config.schema import read_option_schemas
 from oddkit.tables import ReadOptions
 
 MAX_KEPT_BYTES = 250_000_000

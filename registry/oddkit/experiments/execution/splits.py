@@ -9,7 +9,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 from oddkit.data import Dataset
 from oddkit.errors import InputError
-from oddkit.experiments.cells import SplitPlan
+from oddkit.experiments.trials import SplitPlan
 from oddkit.tables import Preparation
 
 ADBENCH_FEWEST_ROWS = 1_000

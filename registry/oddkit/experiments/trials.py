@@ -30,8 +30,8 @@ class SplitPlan(NamedTuple):
     seed: int
 
 
-class Cell(NamedTuple):
-    """One fit. `key` hashes everything that its scores depend on."""
+class Trial(NamedTuple):
+    """One fit: a "cell" to users. `key` hashes everything that its scores depend on."""
 
     key: str
     split: SplitPlan
@@ -51,9 +51,9 @@ class Labels(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """How a cell ended. Scores are little-endian float64, which is how they are stored."""
+    """How a trial ended. Scores are little-endian float64, which is how they are stored."""
 
-    cell: str
+    trial: str
     split: str
     status: str
     message: str = ""
@@ -68,15 +68,14 @@ Result = Labels | Outcome
 
 @dataclass
 class Batch:
-    """Cells for one worker: a single one, or all that share a graph, largest k first."""
+    """Trials for one worker: a single one, or all that share a graph, largest k first."""
 
     data: str
     shape: tuple[int, int]
-    cells: list[Cell]
-    graph: bytes | None = None  # Pickled, when another worker has already searched.
+    trials: list[Trial]
 
     @property
     def edges(self) -> int:
         """About how many edges its graph has."""
-        search = self.cells[0].search
+        search = self.trials[0].search
         return self.shape[0] * search.k if search else 0

@@ -1,7 +1,7 @@
 """What runs on a Dask worker.
 
 The task drives the same worker process as a local run. So timeouts, crashes and scores are the
-same, and no cell can take the Dask worker down.
+same, and no trial can take the Dask worker down.
 """
 
 import multiprocessing
@@ -12,9 +12,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from oddkit.data import Dataset
-from oddkit.experiments.board import Board
-from oddkit.experiments.pool import Pool
-from oddkit.experiments.worker import Worker
+from oddkit.experiments.execution.pool import Pool
+from oddkit.experiments.execution.scheduling import WorkQueue
+from oddkit.experiments.execution.worker import Worker
 from oddkit.neighbors.search import thread_count
 
 IDLE_SECONDS = 10
@@ -32,11 +32,11 @@ def run_bundle(inbox_name: str, dataset: Dataset, job: bytes) -> None:
     task = host.state.tasks[host.get_current_task()]
     # Dask's convention is one core a thread, unless the worker's environment offers more.
     offered = thread_count() if "ODDKIT_THREADS" in os.environ else 1
-    board = Board(bundle, jobs=1, cores=max(offered // host.state.nthreads, 1))
+    work = WorkQueue(bundle, jobs=1, cores=max(offered // host.state.nthreads, 1))
     with (
         _borrow_worker(inbox_name, sources) as worker,
         closing(Queue(inbox_name, client=get_client())) as inbox,
-        closing(Pool(board, worker, lambda _: dataset, timeout).results()) as results,
+        closing(Pool(work, worker, lambda _: dataset, timeout).results()) as results,
     ):
         for finished in results:
             if task.state == "cancelled":  # Dask cannot interrupt a task whose client has gone.
@@ -47,7 +47,7 @@ def run_bundle(inbox_name: str, dataset: Dataset, job: bytes) -> None:
 
 @contextmanager
 def _borrow_worker(run: str, sources: Mapping[str, str]) -> Iterator[Worker]:
-    """Keep a process between one run's tasks, since starting it takes longer than many cells."""
+    """Keep a process between one run's tasks, since starting it takes longer than many trials."""
     # A nanny makes its worker a daemon, which may have no children. Ours end with their parent.
     multiprocessing.current_process().daemon = False
     with _idle_lock:

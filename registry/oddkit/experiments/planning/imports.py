@@ -25,6 +25,11 @@ def read_source(file: Path) -> bytes:
     return file.read_bytes().replace(b"\r\n", b"\n") if file.is_file() else b""
 
 
+def is_editable(path: Path) -> bool:
+    """Whether code lies where its author edits it, and not where pip put it."""
+    return _INSTALL_FOLDERS.isdisjoint(path.parts)
+
+
 def helper_sources(sources: Mapping[str, bytes], own: Collection[str]) -> dict[str, bytes]:
     """The source of each module that these modules import, directly or not, by name.
 
@@ -68,8 +73,7 @@ def _file_of(module: str, own: Collection[str]) -> Path | None:
     stems = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
     inside = [file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))]
     for file in inside if rest else [Path(spec.origin or "")]:
-        editable = _INSTALL_FOLDERS.isdisjoint(file.parts)
-        if (top in own or editable) and file.suffix == ".py" and file.is_file():
+        if (top in own or is_editable(file)) and file.suffix == ".py" and file.is_file():
             return file
     return None
 
@@ -77,7 +81,7 @@ def _file_of(module: str, own: Collection[str]) -> Path | None:
 @functools.lru_cache(maxsize=256)
 def _imports(source: bytes, package: str | None) -> list[_Import]:
     found: list[_Import] = []
-    with contextlib.suppress(SyntaxError, ValueError):  # The cell that imports it will say so.
+    with contextlib.suppress(SyntaxError, ValueError):  # The trial that imports it will say so.
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
                 found += [_Import(item.name, "*", item.asname or "") for item in node.names]

@@ -16,9 +16,9 @@ import numpy as np
 
 from oddkit.errors import InputError
 from oddkit.experiments.columns import TIMINGS
-from oddkit.experiments.manifest import FORMAT, FORMAT_VERSION
-from oddkit.experiments.results import Columns, write_csv
-from oddkit.experiments.store import Store
+from oddkit.experiments.folder.manifest import FORMAT, FORMAT_VERSION
+from oddkit.experiments.folder.results import Columns, write_csv
+from oddkit.experiments.folder.store import Store
 from oddkit.files import atomic_write
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from typing import Any
 
 from oddkit import registry
 from oddkit.errors import InputError
-from oddkit.experiments import datasets
-from oddkit.experiments.cells import Search
 from oddkit.experiments.columns import FIXED_COLUMNS
-from oddkit.experiments.document import Document, as_document, read_document
-from oddkit.experiments.grids import canonical, check_cell_count, combinations, grid_size
-from oddkit.experiments.schema import DEFAULTS
-from oddkit.experiments.validation import check_document
+from oddkit.experiments.config import datasets
+from oddkit.experiments.config.document import Document, as_document, read_document
+from oddkit.experiments.config.grids import canonical, check_trial_count, combinations, grid_size
+from oddkit.experiments.config.schema import DEFAULTS
+from oddkit.experiments.config.validation import check_document
+from oddkit.experiments.trials import Search
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -119,13 +119,13 @@ def _check_metrics(document: Document, names: list[str]) -> None:
             raise document.error(("metrics",), error) from error
 
 
-def _data_entries(document: Document, cells_each: int) -> list[datasets.DataEntry]:
+def _data_entries(document: Document, trials_each: int) -> list[datasets.DataEntry]:
     written = [datasets.as_mapping(entry) for entry in document.data["datasets"]]
-    check_cell_count(cells_each * sum(map(grid_size, written)), document, ("detectors",))
+    check_trial_count(trials_each * sum(map(grid_size, written)), document, ("detectors",))
     entries: list[datasets.DataEntry] = []
     for index, entry in enumerate(written):
         entries += datasets.expand(entry, document, ("datasets", index))
-        check_cell_count(cells_each * len(entries), document, ("datasets", index))
+        check_trial_count(trials_each * len(entries), document, ("datasets", index))
     return entries
 
 

@@ -11,9 +11,9 @@ from typing import Any
 from oddkit import registry
 from oddkit.data import Dataset
 from oddkit.errors import InputError, require_extra
-from oddkit.experiments.cells import Batch, Outcome, Result
-from oddkit.experiments.cluster_task import run_bundle
-from oddkit.experiments.pool import FLUSH_SECONDS
+from oddkit.experiments.execution.cluster_task import run_bundle
+from oddkit.experiments.execution.pool import FLUSH_SECONDS
+from oddkit.experiments.trials import Batch, Outcome, Result
 
 CONNECT_SECONDS = 10
 # Small batches are bundled into about this many tasks for each of the cluster's threads.
@@ -51,7 +51,7 @@ def _gather(
     if not threads:
         warnings.warn("The Dask scheduler has no workers yet. Waiting for one.", stacklevel=1)
     submissions = _submit(client, inbox.name, batches, load, timeout, max(threads, 1))
-    missing = {cell.key for batch in batches for cell in batch.cells}
+    missing = {trial.key for batch in batches for trial in batch.trials}
     running: dict[Any, list[Batch]] = {}
     while missing:
         if client.status != "running":
@@ -63,13 +63,13 @@ def _gather(
         results = [result for sent in inbox.get(batch=True) for result in pickle.loads(sent)]
         for future in ended:
             results += _failures(future, running.pop(future))
-        # Dask runs a lost worker's task again, so a cell may be reported twice.
+        # Dask runs a lost worker's task again, so a trial may be reported twice.
         fresh = []
         for result in results:
             if not isinstance(result, Outcome):
                 fresh.append(result)
-            elif result.cell in missing:
-                missing.remove(result.cell)
+            elif result.trial in missing:
+                missing.remove(result.trial)
                 fresh.append(result)
         yield fresh
 
@@ -99,5 +99,5 @@ def _failures(future: Any, bundle: Sequence[Batch]) -> list[Outcome]:
         return []
     cause = repr(future.exception()) if future.status == "error" else "it was cancelled"
     message = f"The Dask task failed: {cause}"
-    cells = (cell for batch in bundle for cell in batch.cells)
-    return [Outcome(cell.key, cell.split.key, "failed", message) for cell in cells]
+    trials = (trial for batch in bundle for trial in batch.trials)
+    return [Outcome(trial.key, trial.split.key, "failed", message) for trial in trials]

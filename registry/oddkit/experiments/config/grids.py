@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from oddkit.experiments.document import Document, Place
+from oddkit.experiments.config.document import Document, Place
 
-MAX_CELLS = 1_000_000
+MAX_TRIALS = 1_000_000
 
 
 def canonical(value: object) -> str:
@@ -33,12 +33,12 @@ def combinations(
         yield params | dict(zip(grid, values, strict=True))
 
 
-def check_cell_count(cells: int, document: Document, place: Place) -> None:
+def check_trial_count(trials: int, document: Document, place: Place) -> None:
     """Refuse a config that is too large, before any grid is written out."""
-    if cells > MAX_CELLS:
-        count = f"{cells:,}" if cells < 10**15 else "far too many"
+    if trials > MAX_TRIALS:
+        count = f"{trials:,}" if trials < 10**15 else "far too many"
         raise document.error(
             place,
             f"the config asks for {count} cells (data sets × settings × seeds); "
-            f"the limit is {MAX_CELLS:,}.",
+            f"the limit is {MAX_TRIALS:,}.",
         )

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from oddkit import registry
-from oddkit.experiments.cells import Outcome
 from oddkit.experiments.columns import AFTER_METRICS, BEFORE_METRICS, NOT_IN_CSV
-from oddkit.experiments.plan import Row
-from oddkit.experiments.store import Store
+from oddkit.experiments.folder.store import Store
+from oddkit.experiments.planning.plan import Row
+from oddkit.experiments.trials import Outcome
 from oddkit.files import atomic_write, spreadsheet_safe
 
 Columns = dict[str, list[Any]]
@@ -26,9 +26,9 @@ def tabulate(rows: Iterable[Row], store: Store, metric_names: Sequence[str]) -> 
     metrics = [registry.metrics.get(name) for name in metric_names]
     labels_of = functools.lru_cache(maxsize=64)(store.labels)
     table = []
-    for data, cell, skip in rows:
-        outcome = None if skip else store.outcome(cell.key)
-        outcome = outcome or Outcome(cell.key, cell.split.key, "skipped", skip or _NOT_RUN)
+    for data, trial, skip in rows:
+        outcome = None if skip else store.outcome(trial.key)
+        outcome = outcome or Outcome(trial.key, trial.split.key, "skipped", skip or _NOT_RUN)
         status, message = outcome.status, outcome.message
         values: Sequence[float | None] = [None] * len(metrics)
         test_in_train = None
@@ -40,8 +40,8 @@ def tabulate(rows: Iterable[Row], store: Store, metric_names: Sequence[str]) -> 
             except ValueError as error:
                 status, message = "failed", str(error)
         timings = (outcome.fit_seconds, outcome.score_seconds, outcome.shared_seconds)
-        identity = (data.name, cell.detector, cell.params, cell.seed)
-        table.append((*identity, status, *values, *timings, message, test_in_train, cell.key))
+        identity = (data.name, trial.detector, trial.params, trial.seed)
+        table.append((*identity, status, *values, *timings, message, test_in_train, trial.key))
     names = (*BEFORE_METRICS, *metric_names, *AFTER_METRICS)
     return dict(zip(names, map(list, zip(*table, strict=True)), strict=True))
 

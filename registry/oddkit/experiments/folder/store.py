@@ -1,4 +1,4 @@
-"""Cells and their scores in one SQLite file, where a write happens whole or not at all."""
+"""Trials and their scores in one SQLite file, where a write happens whole or not at all."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oddkit.experiments.cells import Labels, Outcome, Result
+from oddkit.experiments.trials import Labels, Outcome, Result
 
 _TABLES = """
 PRAGMA page_size = 16384;
@@ -56,20 +56,25 @@ class Store:
                 else:
                     database.execute("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?, ?)", result)
 
+    def forget(self, trials: Iterable[str]) -> None:
+        """Delete results, so that an interrupted rerun leaves none of the old ones in use."""
+        with self._database as database:
+            database.executemany("DELETE FROM cells WHERE cell = ?", [(key,) for key in trials])
+
     def settled(self, timeout: float | None) -> set[str]:
-        """The cells not to run again: those with scores, and those that had this long already."""
+        """The trials not to run again: those with scores, and those that had this long already."""
         query = (
             "SELECT cell FROM cells WHERE status = 'ok' OR status = 'timeout' AND fit_seconds >= ?"
         )
-        return {cell for (cell,) in self._database.execute(query, (timeout,))}
+        return {trial for (trial,) in self._database.execute(query, (timeout,))}
 
-    def outcome(self, cell: str) -> Outcome | None:
-        """How a cell last ended, if it has."""
-        row = self._database.execute("SELECT * FROM cells WHERE cell = ?", (cell,)).fetchone()
+    def outcome(self, trial: str) -> Outcome | None:
+        """How a trial last ended, if it has."""
+        row = self._database.execute("SELECT * FROM cells WHERE cell = ?", (trial,)).fetchone()
         return Outcome(*row) if row else None
 
     def labels(self, split: str) -> Labels:
-        """The labels of a split on which some cell has scores."""
+        """The labels of a split on which some trial has scores."""
         query = "SELECT y, test_in_train FROM splits WHERE split = ?"
         y, test_in_train = self._database.execute(query, (split,)).fetchone()
         labels = np.frombuffer(y, np.uint8).astype(np.int64)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from oddkit import registry
 from oddkit.errors import InputError, suggestion
-from oddkit.experiments.document import Document, Place
-from oddkit.experiments.schema import config_schema
+from oddkit.experiments.config.document import Document, Place
+from oddkit.experiments.config.schema import config_schema
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

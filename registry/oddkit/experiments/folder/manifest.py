@@ -7,23 +7,22 @@ from importlib.metadata import version
 from typing import Any
 
 from oddkit import registry
-from oddkit.experiments.config import Config
-from oddkit.experiments.datasets import LoadedData
-from oddkit.experiments.fingerprints import source_sha256, wrapped_versions
+from oddkit.experiments.config.datasets import LoadedData
+from oddkit.experiments.config.parsing import Config
+from oddkit.experiments.planning.fingerprints import library_versions, source_sha256
 
 FORMAT = "oddkit-run"
 FORMAT_VERSION = 1
-_PACKAGES = ("oddkit", "numpy", "scipy", "scikit-learn", "pandas")
 
 
 def make_manifest(config: Config, loaded: Sequence[LoadedData]) -> dict[str, Any]:
     """Describe the config, the software and the data."""
-    packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    packages = {"python": platform.python_version(), "oddkit": version("oddkit")}
     detectors = {}
     for name in dict.fromkeys(setting.detector for setting in config.settings):
         detector, origin = registry.get(name), registry.detectors.origin(name)
         cited = detector.references or detector.get_references()
-        packages |= {origin.package: origin.version} | wrapped_versions(name)
+        packages |= {origin.package: origin.version} | library_versions(name)
         detectors[name] = {
             "package": origin.package,
             "version": origin.version,

@@ -1,0 +1,1 @@
+"""Stage 3: running trials in worker processes, here or on a cluster."""

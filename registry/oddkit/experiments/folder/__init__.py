@@ -1,0 +1,1 @@
+"""Stage 4: the run folder, with its store, manifest and table of results."""
