@@ -25,12 +25,15 @@ class Dataset:
             and gaps are prepared as `oddkit score` prepares them.
         y: 1 for an anomaly and 0 for the rest. Both must occur.
         notes: What was assumed in reading it.
+        train_rows: If it comes with a split of its own, how many of the first rows are the
+            training part. The protocol `given` tests on the rest.
     """
 
     name: str
     X: np.ndarray | pd.DataFrame
     y: np.ndarray
     notes: tuple[str, ...] = ()
+    train_rows: int | None = None
 
     def __post_init__(self) -> None:
         if not hasattr(self.X, "columns"):
@@ -43,6 +46,8 @@ class Dataset:
         if y.dtype.kind not in NUMBER_KINDS or not np.array_equal(np.unique(y), [0, 1]):
             raise InputError("The labels must hold both 1 (anomaly) and 0 (normal), and no other.")
         self.y = y.astype(np.int64)
+        if self.train_rows is not None and not 0 < self.train_rows < len(y):
+            raise InputError(f"A training part of {self.train_rows} of {len(y)} rows is no split.")
 
 
 def _finite_matrix(values: object) -> np.ndarray:
