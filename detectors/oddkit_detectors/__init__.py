@@ -5,6 +5,7 @@ from oddkit_detectors.abod import ABODDetector
 from oddkit_detectors.auto import AutoDetector
 from oddkit_detectors.cof import COFDetector
 from oddkit_detectors.ecod import ECODDetector
+from oddkit_detectors.ensemble import EnsembleDetector
 from oddkit_detectors.iforest import IsolationForestDetector
 from oddkit_detectors.inflo import INFLODetector
 from oddkit_detectors.knn import KNNDetector
@@ -20,6 +21,7 @@ __all__ = [
     "AutoDetector",
     "COFDetector",
     "ECODDetector",
+    "EnsembleDetector",
     "INFLODetector",
     "IsolationForestDetector",
     "KNNDetector",

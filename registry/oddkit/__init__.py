@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from oddkit import neighbors as neighbors
     from oddkit.checks import check as check
+    from oddkit.composite import CompositeDetector as CompositeDetector
     from oddkit.data import Dataset as Dataset
     from oddkit.data import DataSource as DataSource
     from oddkit.detector.base import Detector as Detector
@@ -13,17 +14,22 @@ if TYPE_CHECKING:
     from oddkit.detector.graph_based import GraphDetector as GraphDetector
     from oddkit.detector.parameters import parameter as parameter
     from oddkit.detector.references import Reference as Reference
+    from oddkit.detector.table_based import TableDetector as TableDetector
     from oddkit.errors import InputError as InputError
+    from oddkit.errors import TooFewRows as TooFewRows
     from oddkit.hooks import hookimpl as hookimpl
     from oddkit.metrics import Metric as Metric
-    from oddkit.registry import create as create
     from oddkit.registry import describe as describe
     from oddkit.registry import get as get
     from oddkit.registry import names as names
+    from oddkit.spec import Spec as Spec
+    from oddkit.spec import create as create
+    from oddkit.tables.typed import TypedTable as TypedTable
 
 # Each name is imported on first use, so that `oddkit --help` loads no numerical library.
 _EXPORTS = {
     "CAPABILITIES": "detector.capabilities:CAPABILITIES",
+    "CompositeDetector": "composite:CompositeDetector",
     "DataSource": "data:DataSource",
     "Dataset": "data:Dataset",
     "Detector": "detector.base:Detector",
@@ -31,9 +37,13 @@ _EXPORTS = {
     "InputError": "errors:InputError",
     "Metric": "metrics:Metric",
     "Reference": "detector.references:Reference",
+    "Spec": "spec:Spec",
+    "TableDetector": "detector.table_based:TableDetector",
+    "TooFewRows": "errors:TooFewRows",
+    "TypedTable": "tables.typed:TypedTable",
     "build_docs": "manual:build_docs",
     "check": "checks:check",
-    "create": "registry:create",
+    "create": "spec:create",
     "describe": "registry:describe",
     "get": "registry:get",
     "hookimpl": "hooks:hookimpl",

@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -10,11 +10,24 @@ class InputError(ValueError):
     """Bad input. The command line prints the message, without a traceback, and exits with 2."""
 
 
+class TooFewRows(InputError):
+    """A detector needs more rows than it was given. A benchmark skips the cell."""
+
+
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """Return " Did you mean 'x'?" for the choice nearest to `word`, or "" if none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(word)[:200].casefold(), by_folded, n=1, cutoff=0.5)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def check_choice(value: object, choices: Sequence[str], what: str) -> None:
+    """Raise `InputError` unless `value` is one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(
+            f"{what} must be one of {', '.join(choices)}, not {value!r:.80}."
+            f"{suggestion(value, choices)}"
+        )
 
 
 def install_hint(extra: str) -> str:

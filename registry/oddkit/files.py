@@ -1,9 +1,10 @@
 """Writing files so that a crash loses nothing and a spreadsheet runs nothing."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -11,16 +12,32 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a temporary path that replaces `path` once the block has finished without error."""
-    target = Path(path)
-    temporary = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    """Give a temporary path that replaces `path` once the block has finished without error.
+
+    An older file's permissions are kept, and a symbolic link still points to the new content.
+    """
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".partial-{uuid.uuid4().hex}{Path(path).suffix}")
     try:
+        if replacing := target.is_file():
+            temporary.touch(mode=0o600)  # Nobody else may read it while it is written, either.
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        if replacing and target.is_file():
+            _copy_permissions(target, temporary)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    if hasattr(os, "chown"):
+        status = source.stat()
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):  # Only root may give a file away.
+                os.chown(target, owner, group)
+    shutil.copymode(source, target)
 
 
 def spreadsheet_safe(text: str) -> str:

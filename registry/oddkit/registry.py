@@ -130,13 +130,6 @@ def get(name: str) -> "type[Detector]":
     return detectors.get(name)
 
 
-def create(name: str, /, **params: Any) -> "Detector":
-    """Return an unfitted detector, with `params` checked against its schema."""
-    detector_class = get(name)
-    detector_class.check_parameters(params)
-    return detector_class(**params)
-
-
 def describe(name: str) -> dict[str, Any]:
     """Return a detector's package, summary, parameters, capabilities, complexity and references."""
     return _description(get(name), detectors.origin(name))
@@ -154,11 +147,18 @@ def _description(detector_class: "type[Detector]", origin: Origin) -> dict[str, 
         "package": origin.package,
         "version": origin.version,
         "summary": " ".join(summary.split()),
+        "takes": takes_by_default(detector_class),
         "parameters": detector_class.get_parameter_schema(),
         "capabilities": detector_class.get_capabilities(),
         "complexity": detector_class.get_complexity(),
         "references": detector_class.get_references(),
     }
+
+
+def takes_by_default(detector_class: "type[Detector]") -> str:
+    """What a detector takes with its default parameters: for an ensemble, that is its members'."""
+    declared: object = detector_class.takes
+    return declared if isinstance(declared, str) else detector_class().takes
 
 
 def problems() -> list[Problem]:

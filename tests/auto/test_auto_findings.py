@@ -4,8 +4,8 @@ from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
-from oddkit_detectors._auto_cells import _weights
 from oddkit_detectors.auto import AutoDetector
+from oddkit_detectors.auto.cells import _weights
 
 
 def scores(X):

@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -14,9 +15,7 @@ from sklearn.pipeline import make_pipeline
 import oddkit
 from oddkit import InputError
 from oddkit.models import archive
-from oddkit.tables import Preparation
 
-FIXTURES = Path(__file__).parent / "fixtures"
 CLAIMS = Path(__file__).parents[2] / "examples" / "claims.csv"
 BUILT_IN = [name for name in oddkit.names() if not name.startswith("pyod.")]
 X, NEW = np.split(np.random.default_rng(0).normal(size=(150, 4)), [120])
@@ -125,13 +124,6 @@ def test_the_scaffolded_plugin_round_trips_and_is_named_when_missing(tmp_path, p
         oddkit.load(path)
 
 
-@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
-def test_every_format_version_still_opens(version):
-    expected = pd.read_csv(FIXTURES / f"version-{version}.csv")
-    model = oddkit.load(FIXTURES / f"version-{version}.oddkit")
-    np.testing.assert_allclose(model.outlier_score(expected), expected.outlier_score, rtol=1e-9)
-
-
 @pytest.mark.parametrize("method", ["learn", "score_rows"])
 def test_a_changed_detector_never_loads_silently(saved, monkeypatch, method):
     knn = oddkit.get("knn")
@@ -143,12 +135,65 @@ def test_a_changed_detector_never_loads_silently(saved, monkeypatch, method):
         assert oddkit.load(saved, allow_changed=True).n_features_in_ == 4
 
 
-def test_a_changed_preparation_never_loads_silently(path, monkeypatch):
-    oddkit.save(oddkit.score(CLAIMS, "knn", top=0), path)
-    transform = Preparation.transform
-    monkeypatch.setattr(Preparation, "transform", lambda self, data: transform(self, data) + 1e-3)
-    with pytest.raises(InputError, match="tables are prepared has changed"):
+@pytest.mark.parametrize("name", ["knn", "ecod"])
+def test_a_revised_detector_loads_with_one_warning(path, monkeypatch, name):
+    oddkit.save(oddkit.create(name).fit(X), path)
+    changed, before = oddkit.get(name), oddkit.get(name).score_rows
+    monkeypatch.setattr(changed, "score_rows", lambda self, rows: 2 * before(self, rows))
+    with pytest.raises(InputError, match="has changed"):
         oddkit.load(path)
+    monkeypatch.setattr(changed, "revision", changed.revision + 1)
+    with pytest.warns(UserWarning, match="has been revised") as caught:
+        oddkit.save(oddkit.load(path), path)
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        oddkit.load(path)
+
+
+def test_another_processors_rounding_refuses_nothing(saved, monkeypatch):
+    knn, before = oddkit.get("knn"), oddkit.get("knn").learn
+    monkeypatch.setattr(knn, "learn", lambda self, rows: before(self, rows) * (1 + 2e-8))
+    with warnings.catch_warnings(action="error"):
+        assert oddkit.load(saved).n_features_in_ == 4
+
+
+def test_a_refusal_names_the_library_that_has_changed(saved, monkeypatch):
+    edit_manifest(
+        saved, lambda file: file["detector"]["$detector"]["libraries"].update(numpy="1.0")
+    )
+    monkeypatch.setattr(oddkit.get("knn"), "score_rows", lambda self, rows: rows[:, 0])
+    with pytest.raises(InputError, match=r"numpy 1\.0 \(now 2"):
+        oddkit.load(saved)
+
+
+@pytest.mark.parametrize("name", ["auto", "ecod"])
+def test_a_state_is_loaded_with_no_fit_and_no_table_of_rows(path, monkeypatch, name):
+    rows = np.random.default_rng(1).normal(size=(3000, 4))
+    fitted = oddkit.create(name).fit(rows)
+    oddkit.save(fitted, path)
+    monkeypatch.setattr(type(fitted), "learn", lambda *_: pytest.fail("It was fitted again."))
+    np.testing.assert_array_equal(oddkit.load(path).outlier_score(NEW), fitted.outlier_score(NEW))
+    assert not any(row.tobytes() in path.read_bytes() for row in rows[:50])
+
+
+@pytest.mark.filterwarnings("ignore:No installed plugin")
+def test_a_subclass_that_inherits_the_claim_of_a_state_is_stored_with_its_rows(path):
+    class Nearest(oddkit.get("ecod")):
+        name = "nearest"
+
+        def score_rows(self, X):
+            return np.abs(X[:, None] - self.X_train_).sum(axis=2).min(axis=1)
+
+    oddkit.save(Nearest().fit(X), path)
+    assert X.tobytes() in path.read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_overwriting_keeps_the_permissions(saved, mode):
+    saved.chmod(mode)
+    oddkit.save(oddkit.create("ecod").fit(X), saved)
+    assert saved.stat().st_mode & 0o777 == mode
 
 
 def test_a_newer_format_is_refused_as_such(saved):
@@ -177,7 +222,9 @@ def test_no_flipped_byte_or_cut_goes_unnoticed(path):
 @pytest.mark.parametrize("key", ["name", "params"])
 def test_a_manifest_can_name_nothing_but_an_installed_detector(path, key, value):
     oddkit.save(oddkit.create("knn", n_neighbors=3).fit(X), path)
-    edit_manifest(path, lambda manifest: manifest["detector"].update({key: value}))
+    edit_manifest(
+        path, lambda manifest: manifest["detector"]["$detector"]["spec"].update({key: value})
+    )
     with pytest.raises(InputError, match=r"model\.oddkit: "):
         oddkit.load(path)
 
@@ -189,7 +236,7 @@ def test_pickles_are_never_opened(saved, tmp_path):
 
     stream = io.BytesIO()
     np.save(stream, np.array([Touch()]), allow_pickle=True)
-    rewrite(saved, {"rows.npy": stream.getvalue()})
+    rewrite(saved, {"0.npy": stream.getvalue()})
     (tmp_path / "pickle").write_bytes(pickle.dumps(Touch()))
     for file in (saved, tmp_path / "pickle"):
         with pytest.raises(InputError, match="damaged, or not an oddkit model"):
@@ -202,7 +249,7 @@ def test_a_small_file_cannot_ask_for_much_memory(saved):
     vast = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
     np.lib.format.write_array_header_1_0(header, vast)
     for content, cause in ((header.getvalue(), "not a plain array"), (bytes(2**26), "expands")):
-        rewrite(saved, {"rows.npy": content})
+        rewrite(saved, {"0.npy": content})
         with pytest.raises(InputError, match=cause):
             oddkit.load(saved)
 

@@ -63,6 +63,8 @@ def test_a_detectors_own_account_settles_a_close_call(favoured):
         def score_rows(self, X):
             return np.abs(X).sum(axis=1)
 
+        capabilities = ("explains-by-column",)
+
         def explain_columns(self, X):
             return np.abs(X) * [name == favoured for name in "abcd"]
 

@@ -1,4 +1,3 @@
-import json
 import pickle
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn import preprocessing
 from sklearn.neighbors import NearestNeighbors
 
 from oddkit.errors import InputError
+from oddkit.models.packing import copy_of_state
 from oddkit.tables import SCALES, Preparation
 
 SCALERS = {
@@ -162,8 +162,7 @@ def test_options_override_the_kinds():
         (lambda: Preparation().fit(np.eye(3)).transform(np.eye(4)), "3 columns.*got 4"),
         (lambda: Preparation().fit(staff()).transform(staff().drop(columns="age")), "lacks.*'age'"),
         (lambda: Preparation().fit(staff()).transform(staff().assign(age="x")), "'age'.*number"),
-        (lambda: Preparation.from_state({"version": 1}, {}), "damaged"),
-        (lambda: Preparation.from_state({"version": 99}, {}), "newer"),
+        (lambda: Preparation.from_state({"scale": "none"}), "damaged"),
     ],
 )
 def test_mistakes_are_named(attempt, message):
@@ -249,7 +248,7 @@ def test_a_mostly_empty_column_keeps_its_scatter_but_lends_no_outlier():
 def test_a_later_file_has_the_training_files_centuries(read):
     rows = "".join(f"31/01/{year},{year % 7}\n" for year in range(50, 100))
     preparation = Preparation("none").fit(read(f"born,x\n{rows}"))
-    preparation = Preparation.from_state(*preparation.to_state())
+    preparation = Preparation.from_state(preparation.to_state())
     later = read("born,x\n31/01/55,1\n31/01/48,2\n", preparation.formats)
     assert later.frame["born"].dt.year.tolist() == [1955, 1948]
 
@@ -323,8 +322,7 @@ def test_the_way_back_to_the_files_units(read):
 def test_a_stored_preparation_gives_the_same_numbers(data):
     preparation = Preparation()
     X = preparation.fit_transform(data)
-    state, stored = preparation.to_state()
-    restored = Preparation.from_state(json.loads(json.dumps(state, allow_nan=False)), stored)
+    restored = Preparation.from_state(copy_of_state(preparation.to_state()))
     np.testing.assert_array_equal(restored.transform(data), X)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(preparation)).transform(data), X)
     assert restored.summary() == preparation.summary()

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from scipy.stats import spearmanr
+from sklearn.exceptions import ConvergenceWarning
 
 from oddkit.checks import samples
 from oddkit.checks.rule import promise
@@ -52,6 +53,7 @@ def identical_rows(subject: Subject) -> None:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", DeprecationWarning)  # Users never see those.
+        warnings.simplefilter("ignore", ConvergenceWarning)  # A wrapped library's own, and true.
         given = detector.fit_predict(X)
     expect_finite(subject.all_scores(detector, X), "with all rows equal")
     expect(np.ptp(detector.outlier_scores_) == 0, "the scores differed")

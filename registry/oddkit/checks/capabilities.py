@@ -7,8 +7,9 @@ import numpy as np
 from oddkit.checks import samples
 from oddkit.checks.rule import capability
 from oddkit.checks.stability import expect_order_free
-from oddkit.checks.subject import Inapplicable, Subject, expect, expect_found, expect_same
+from oddkit.checks.subject import Inapplicable, Subject, Unmet, expect, expect_found, expect_same
 from oddkit.detector.graph_based import GraphDetector
+from oddkit.models.packing import copy_of_state
 from oddkit.neighbors import Index, NeighborGraph
 
 
@@ -74,6 +75,22 @@ def local_anomalies(subject: Subject) -> None:
     """Rows just outside a dense cluster outscore the ordinary rows of a sparse one."""
     scores = subject.scores(samples.two_densities())
     expect_found(scores, samples.PLANTED, 0.9, "with clusters of unlike density")
+
+
+@capability(
+    "Keep only JSON values and arrays of numbers in the attributes that end with `_`, or write "
+    "`to_state` and `restore`. Do not use `X_train_` to score."
+)
+def stores_state(subject: Subject) -> None:
+    """Its state is plain values, from which it scores as before, with no rows and no fit."""
+    tables = [samples.ordinary(), samples.integers()]
+    for X in [*tables, samples.mixed()] if subject.new().takes == "table" else tables:
+        fitted = subject.fit(X)
+        state = copy_of_state(fitted.to_state())
+        with mock.patch.object(subject.cls, "learn", side_effect=Unmet("it was fitted again")):
+            restored = subject.new().restore_fit(fitted.intake_, state, fitted.outlier_scores_)
+        rows = np.vstack([X, subject.probes(X)]) if isinstance(X, np.ndarray) else X
+        expect_same(restored.outlier_score(rows), fitted.outlier_score(rows), "once restored")
 
 
 @capability("Write `explain_columns(X)`, giving what each column adds to each row's score.")

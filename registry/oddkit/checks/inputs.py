@@ -9,7 +9,7 @@ import pandas as pd
 from oddkit.checks import samples
 from oddkit.checks.rule import promise
 from oddkit.checks.scores import INHERIT
-from oddkit.checks.subject import Inapplicable, Subject, Unmet, expect, expect_same
+from oddkit.checks.subject import Inapplicable, Subject, Unmet, expect, expect_finite, expect_same
 
 COLUMNS = ["age", "height", "weight", "pulse"]
 
@@ -29,6 +29,8 @@ def expect_refusal(
 @promise(INHERIT)
 def refuses_non_finite(subject: Subject) -> None:
     """NaN and infinity raise a `ValueError` that names the place."""
+    if subject.new().takes == "table":
+        raise Inapplicable("a typed table may have gaps")
     fitted = subject.fit(samples.ordinary())
     for value in (np.nan, np.inf):
         frame = pd.DataFrame(samples.ordinary(), columns=COLUMNS)
@@ -55,6 +57,26 @@ def refuses_too_few_rows(subject: Subject) -> None:
     if not isinstance(k, int) or not getattr(detector, "uses_graph", True):
         raise Inapplicable("it takes no fixed number of neighbours")
     expect_refusal(subject.fit, samples.ordinary(k - 1), f"{k - 1} rows at n_neighbors={k}")
+
+
+@promise("Look at `X.gaps`, and at the code after a category's last level, before you compute.")
+def typed_tables(subject: Subject) -> None:
+    """A detector that takes a typed table gives finite scores to categories, dates and gaps, and
+    to later rows with an unseen level, an infinite number or no value at all."""
+    if subject.new().takes != "table":
+        raise Inapplicable("it takes no typed table")
+    table = samples.mixed()
+    fitted = subject.fit(table)
+    expect_finite(fitted.outlier_scores_, "on a table with text, dates and gaps")
+    if "training-rows" not in subject.cls.contract_exceptions:
+        again = fitted.outlier_score(table[::-1])[::-1]
+        expect_same(again, fitted.outlier_scores_, "when the table was scored again")
+    if subject.claims("scores-new-rows"):
+        later = samples.mixed(seed=1)[:4].assign(
+            size=["unheard of", "small", "small", None], weight=[1.0, np.inf, np.nan, np.nan]
+        )
+        later.loc[3] = None
+        expect(np.isfinite(fitted.outlier_score(later)).all(), "later rows had no finite scores")
 
 
 @promise(INHERIT)

@@ -20,6 +20,8 @@ DECLARE = (
 )
 SMALL_K = 3  # scikit-learn checks on tables of as few as ten rows.
 CENTRED_ON_ZERO = "check_outliers_train"  # oddkit's `decision_function` is not, by design.
+COUNTS_ITERATIONS = "check_non_transformer_estimators_n_iter"  # No part of the contract.
+IMMUTABLE_DEFAULTS = "check_parameters_default_constructible"  # `parameter` copies a list instead.
 # The scikit-learn checks that repeat a part of the contract from which a wrapper may be excused.
 EXCUSED_BY = {
     "check_methods_subset_invariance": "batch-independence",
@@ -55,7 +57,7 @@ def constructor(subject: Subject) -> None:
     for name in sorted(declared.keys() ^ taken.keys()):
         raise Unmet(f"{name} was only in the {'schema' if name in declared else 'constructor'}")
     for name, about in declared.items():
-        default, marker = taken[name].default, object()
+        default, marker = getattr(subject.cls(), name, None), object()
         expect(default == about.get("default"), f"{name} defaulted to {default!r}, not as declared")
         stored = getattr(subject.new(**{name: marker}), name, None)
         expect(stored is marker, f"{name} was changed or not stored")
@@ -104,9 +106,13 @@ def scikit_learn(subject: Subject) -> None:
     if subject.has("n_neighbors"):
         least = subject.cls.get_parameter_schema()["n_neighbors"].get("minimum", 1)
         small["n_neighbors"] = max(SMALL_K, least)
+    defaults = [each.get("default") for each in subject.cls.get_parameter_schema().values()]
+    skipped = {CENTRED_ON_ZERO, COUNTS_ITERATIONS}
+    if any(isinstance(default, list | dict) for default in defaults):
+        skipped.add(IMMUTABLE_DEFAULTS)
     for estimator, check in estimator_checks_generator(subject.new(**small), mark=None):
         title = getattr(check, "func", check).__name__
-        if title == CENTRED_ON_ZERO or EXCUSED_BY.get(title) in subject.cls.contract_exceptions:
+        if title in skipped or EXCUSED_BY.get(title) in subject.cls.contract_exceptions:
             continue
         try:
             check(estimator)

@@ -1,6 +1,7 @@
 """The seeded tables that detectors are checked on. Planted anomalies are always the last rows."""
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import hadamard
 
 PLANTED = 10
@@ -14,6 +15,21 @@ def ordinary(rows: int = 150, columns: int = 4, seed: int = 0) -> np.ndarray:
 def integers() -> np.ndarray:
     """Small whole numbers: many tied distances and some repeated rows."""
     return np.random.default_rng(1).binomial(9, 0.4, size=(200, 3)).astype(np.float64)
+
+
+def mixed(rows: int = 200, seed: int = 0) -> pd.DataFrame:
+    """Numbers, a category and dates, each with gaps."""
+    rng = np.random.default_rng(seed)
+    size = rng.integers(3, size=rows)
+    table = pd.DataFrame(
+        {
+            "size": np.array(["small", "medium", "large"])[size],
+            "weight": 10.0 * size + rng.gamma(4, size=rows),
+            "price": rng.lognormal(3, 0.5, rows),
+            "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(365, size=rows), "D"),
+        }
+    )
+    return table.mask(rng.random(table.shape) < 0.03)
 
 
 def isolated(seed: int = 0) -> np.ndarray:

@@ -44,6 +44,7 @@ def info(name: str, as_json: bool) -> None:
     """Show a detector's parameters, capabilities, complexity and references."""
     from oddkit import registry
     from oddkit.detector.capabilities import CAPABILITIES
+    from oddkit.detector.inputs import INPUTS
     from oddkit.detector.parameters import allowed_values
     from oddkit.terminal import plain, stdout
 
@@ -66,6 +67,7 @@ def info(name: str, as_json: bool) -> None:
     say("")
     promises = ((key, CAPABILITIES.get(key, "")) for key in about["capabilities"])
     _print_table(("capability", "promise"), promises)
+    say(f"\nTakes: {INPUTS[about['takes']]}")
     say(f"\nComplexity: {about['complexity']}\n\nReferences:")
     for reference in about["references"]:
         say(f"- {reference}")

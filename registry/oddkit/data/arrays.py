@@ -3,21 +3,21 @@
 import math
 import zipfile
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.lib import format as npy_format
 
 from oddkit.data.labels import some_of
 from oddkit.data.limits import check_size
 from oddkit.errors import InputError, require_extra
+from oddkit.npy import read_array
 
 
 def read_npy(path: Path) -> np.ndarray:
-    """The file's array. Mapping it first shows a false header before any memory is taken."""
-    mapped = npy_format.open_memmap(path, mode="r")
-    check_size(path, mapped.size, mapped.itemsize)
-    return np.array(mapped)
+    """The file's array."""
+    with path.open("rb") as stream:
+        return read_array(stream, path.name, path.stat().st_size, partial(check_size, path))
 
 
 def read_npz(path: Path, label: str) -> list[np.ndarray]:
@@ -49,18 +49,7 @@ def read_mat(path: Path, label: str) -> list[np.ndarray]:
 
 def _read_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
     with archive.open(member) as stream:
-        if npy_format.read_magic(stream) == (1, 0):
-            shape, _, dtype = npy_format.read_array_header_1_0(stream)
-        else:
-            shape, _, dtype = npy_format.read_array_header_2_0(stream)
-        if dtype.hasobject:
-            raise InputError(
-                f"{member.filename} holds pickled Python objects, which could run code and are "
-                "never loaded. Save it as an array of numbers."
-            )
-        check_size(path, math.prod(shape), dtype.itemsize)
-        stream.seek(0)
-        return npy_format.read_array(stream, allow_pickle=False)
+        return read_array(stream, member.filename, member.file_size, partial(check_size, path))
 
 
 def _read_hdf5(path: Path, label: str) -> list[np.ndarray]:

@@ -7,20 +7,50 @@ import inspect
 import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
-from oddkit.detector import inputs
-from oddkit.detector.parameters import Schema, Validator, check_values, parameter, schema_of
+from oddkit.detector.inputs import INPUTS, Intake
+from oddkit.detector.parameters import (
+    Schema,
+    Validator,
+    check_values,
+    parameter,
+    schema_of,
+    with_positional,
+)
 from oddkit.detector.references import Reference
 from oddkit.detector.threshold import Threshold
-from oddkit.errors import InputError
+from oddkit.errors import check_choice
+from oddkit.neighbors import NeighborGraph
 
 _LARGEST = np.finfo(np.float64).max
 _ALWAYS_SHOWN = ("n_neighbors", "contamination")
+# What the base class keeps of a fit. Every other attribute that ends with `_` is a subclass's own.
+_BOOKKEEPING = (
+    *("X_train_", "columns_", "feature_names_in_", "intake_", "n_features_in_"),
+    *("outlier_scores_", "threshold_"),
+)
+_COUNTERPARTS = {
+    "decision_scores_": "`outlier_scores_`",
+    "negative_outlier_factor_": "`-outlier_scores_`",
+    "labels_": "`fit_predict(X) == -1`, or `label_scores(outlier_scores_) == -1` after a fit",
+    "predict_proba": "`p_values(X)`, which is low for an outlier",
+}
+
+
+class Search(NamedTuple):
+    """The neighbour search that a detector needs, and can share with others."""
+
+    metric: str
+    k: int
+
+    def graph_of(self, X: np.ndarray) -> NeighborGraph:
+        """Return the graph of these rows."""
+        return NeighborGraph(X, self.k, self.metric)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(parameter,))
@@ -32,6 +62,11 @@ class Detector(OutlierMixin, BaseEstimator):
 
     Attributes:
         name: Its name in the registry and in configs.
+        takes: What `learn` and `score_rows` work from: `matrix`, `graph` or `table`.
+        revision: Raise it when a release changes the scores on purpose. Older saved models then
+            open with a warning, where otherwise they are refused.
+        state_holds_rows: False if no training row can be read from its state. Saving says which.
+        positional: The parameters that may also be given by position, in that order.
         capabilities: Names from `oddkit.CAPABILITIES`.
         complexity: How time and memory grow with n rows and d columns.
         references: The publications that define it.
@@ -42,15 +77,22 @@ class Detector(OutlierMixin, BaseEstimator):
         columns_: The training frame's column labels, of any type; None after an array.
         outlier_scores_: The training rows' scores.
         threshold_: The `contamination` quantile of the training rows' `decision_function`.
-        X_train_: The detector's own float64 copy of the training rows.
+        X_train_: Its own copy of the training rows; None if it was loaded from its state.
+        expectations_: Its own model of each column given the others, which reasons then use.
     """
 
     name: ClassVar[str]
+    takes: ClassVar[str] = "matrix"
+    revision: ClassVar[int] = 1
+    state_holds_rows: ClassVar[bool] = True
+    positional: ClassVar[Sequence[str]] = ()
     capabilities: ClassVar[Sequence[str]] = ()
     complexity: ClassVar[str] = ""
     references: ClassVar[Sequence[Reference]] = ()
     contract_exceptions: ClassVar[Mapping[str, str]] = {}
     requires: ClassVar[Sequence[str]] = ()
+    _is_member = False  # Its holder gives the warnings.
+    expectations_ = cast(Any, None)
 
     contamination: float = parameter(
         0.1, "Share of the training rows that `predict` flags.", exclusiveMinimum=0, maximum=0.5
@@ -67,16 +109,48 @@ class Detector(OutlierMixin, BaseEstimator):
         own_constructor, doc = "__init__" in vars(cls), cls.__doc__
         dataclasses.dataclass(cls, init=not own_constructor, kw_only=True, repr=False, eq=False)
         cls.__doc__ = doc  # `dataclass` makes one up when it is missing.
+        if cls.positional and not own_constructor:
+            cls.__init__ = with_positional(cls.__init__, cls.positional)  # type: ignore[method-assign]
 
     # What a subclass writes.
 
-    def learn(self, X: np.ndarray) -> np.ndarray:
+    def learn(self, X: Any) -> np.ndarray:
         """Learn from the training rows (finite float64) and return their outlier scores."""
         return self.score_rows(X)
 
-    def score_rows(self, X: np.ndarray) -> np.ndarray:
+    def score_rows(self, X: Any) -> np.ndarray:
         """Return the outlier score of each row of X (finite float64), given what was learned."""
         raise NotImplementedError(f"{type(self).__name__} must define score_rows(X)")
+
+    def explain_columns(self, X: Any) -> np.ndarray:
+        """With the capability `explains-by-column`, return what each cell adds to its row's score.
+
+        X is what `outlier_score` takes, and the result is rows × the columns of `checked_rows(X)`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} does not define explain_columns(X)")
+
+    def explain_rows(self, X: Any) -> list[str]:
+        """Return a sentence to add to each row's reasons, or "" where there is nothing to add."""
+        return [""] * len(self.checked_rows(X))
+
+    def to_state(self) -> dict[str, Any]:
+        """With the capability `stores-state`, return all that was learned.
+
+        The values are JSON values, arrays of numbers, fitted detectors, and lists and dicts of
+        them. By default they are the subclass's attributes that end with `_`.
+        """
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name.endswith("_") and not name.startswith("_") and name not in _BOOKKEEPING
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Take back what `to_state` gave, in this release or an earlier one, tuples as lists."""
+        for name, value in state.items():
+            if not name.endswith("_") or name.startswith("_") or name in _BOOKKEEPING:
+                raise ValueError(f"{name!r} is not the name of something learned")
+            setattr(self, name, value)
 
     # What users call.
 
@@ -108,20 +182,32 @@ class Detector(OutlierMixin, BaseEstimator):
         """Return the labels that `predict` gives to rows with these outlier scores."""
         return np.where(self._threshold.flags(scores), -1, 1)
 
-    def checked_rows(self, X: Any) -> np.ndarray:
-        """Return X as `score_rows` gets it: finite float64, with the columns as at fit."""
+    def checked_rows(self, X: Any) -> Any:
+        """Return X as `score_rows` gets it, with the columns as at fit."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        names = inputs.column_names(X)
-        rows = inputs.as_rows(X, names)
-        if names is not None and self.columns_ is not None:
-            return inputs.in_fitted_order(rows, names, self.columns_)
-        if rows.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return rows
+        return self.intake_.rows(X, type(self).__name__)
+
+    # What the framework calls.
+
+    @property
+    def shared_search(self) -> Search | None:
+        """If not None, `fit` takes this search's `graph`, and `outlier_score` `neighborhoods`."""
+        return None
+
+    def refit(self, intake: Intake, rows: Any) -> Self:
+        """Fit on rows that are already as `learn` takes them, and came through this intake."""
+        self._fit(rows, self.learn)
+        self._adopt(intake)
+        return self
+
+    def restore_fit(self, intake: Intake, state: Mapping[str, Any], scores: np.ndarray) -> Self:
+        """Become fitted from a state, with no training rows."""
+        self._adopt(intake)
+        self.X_train_: Any = None
+        self.outlier_scores_ = scores
+        self.restore(state)
+        return self._set_threshold()
 
     # What a detector says about itself.
 
@@ -158,6 +244,8 @@ class Detector(OutlierMixin, BaseEstimator):
         schema = cls.get_parameter_schema()
         json.dumps([schema, cls.get_capabilities(), cls.get_complexity(), cls.get_references()])
         Validator.check_schema({"properties": schema})
+        if not isinstance(cls.takes, property):
+            check_choice(cls.takes, list(INPUTS), "takes")
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         shown = [
@@ -168,36 +256,51 @@ class Detector(OutlierMixin, BaseEstimator):
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    if not TYPE_CHECKING:  # It would hide every misspelt attribute from a type checker.
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _COUNTERPARTS:
+                raise AttributeError(f"oddkit's counterpart of {name} is {_COUNTERPARTS[name]}.")
+            return object.__getattribute__(self, name)  # Raises the usual error.
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.takes == "table"
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "threshold_")
+        return "threshold_" in vars(self)
 
     @classmethod
     @functools.cache
     def _validators(cls) -> dict[str, Any]:
         return {name: Validator(schema) for name, schema in cls.get_parameter_schema().items()}
 
-    def _fit(
-        self, X: Any, learn: Callable[[np.ndarray], np.ndarray], trusted: bool = False
-    ) -> Self:
+    def _fit(self, X: Any, learn: Callable[[Any], np.ndarray], trusted: bool = False) -> Self:
         self.check_parameters({name: getattr(self, name) for name in self._validators()})
-        names = inputs.column_names(X)
-        rows = X if trusted else inputs.as_rows(X, names).copy()
+        intake, rows = Intake.fit(X, self.takes, trusted)
+        self._adopt(intake)
         # A fit that fails from here on must not leave half of the old model in use.
-        for stale in ("threshold_", "feature_names_in_"):
-            self.__dict__.pop(stale, None)
-        self.X_train_, self.n_features_in_, self.columns_ = rows, rows.shape[1], names
-        if names is not None and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        self.__dict__.pop("threshold_", None)
+        self.X_train_ = rows
         self.outlier_scores_ = self._finite_scores(learn, rows)
-        if (rows[-1] == rows[0]).all() and (rows == rows[0]).all():
+        values = np.asarray(rows)
+        if not self._is_member and (values[-1] == values[0]).all() and (values == values[0]).all():
             warnings.warn("All rows are identical, so none is an outlier.", stacklevel=3)
+        return self._set_threshold()
+
+    def _adopt(self, intake: Intake) -> None:
+        self.intake_, self.n_features_in_, self.columns_ = intake, intake.width, intake.names
+        self.__dict__.pop("feature_names_in_", None)
+        if intake.names is not None and all(isinstance(name, str) for name in intake.names):
+            self.feature_names_in_ = np.array(intake.names, dtype=object)
+
+    def _set_threshold(self) -> Self:
         self._threshold = Threshold.of(self.outlier_scores_, self.contamination)
         self.threshold_ = -self._threshold.score
         return self
 
-    def _finite_scores(
-        self, compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray
-    ) -> np.ndarray:
+    def _finite_scores(self, compute: Callable[[Any], np.ndarray], rows: Any) -> np.ndarray:
         with np.errstate(all="ignore"):
             scores = np.asarray(compute(rows), dtype=np.float64)
         if scores.shape != (len(rows),):

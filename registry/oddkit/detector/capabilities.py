@@ -16,5 +16,8 @@ CAPABILITIES: dict[str, str] = {
         "lie farther from their neighbours."
     ),
     "explains-by-column": "Says how much each column adds to a row's score (`explain_columns`).",
+    "stores-state": (
+        "Is saved as what it learned (`to_state`, `restore`), so loading fits nothing again."
+    ),
 }
 """Each capability's name, and what a detector that claims it promises."""

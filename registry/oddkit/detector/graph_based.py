@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from oddkit.detector.base import Detector
+from oddkit.detector.base import Detector, Search
 from oddkit.detector.parameters import parameter
 from oddkit.errors import InputError
 from oddkit.neighbors import METRICS, NeighborGraph, Neighborhoods, NewNeighborhoods
@@ -24,6 +24,7 @@ class GraphDetector(Detector):
         graph_: The training rows' neighbour graph.
     """
 
+    takes: ClassVar[str] = "graph"
     divides_by_distance: ClassVar[bool] = False
     neutral_score: ClassVar[float] = np.nan
 
@@ -42,6 +43,11 @@ class GraphDetector(Detector):
     def uses_graph(self) -> bool:
         """Whether, with these parameters, a shared graph saves it any work."""
         return True
+
+    @property
+    def shared_search(self) -> Search | None:
+        """Its metric and k, if it uses the graph."""
+        return Search(self.metric, int(self.n_neighbors)) if self.uses_graph else None
 
     def fit(self, X: Any, y: object = None, graph: NeighborGraph | None = None) -> Self:
         """Fit on X. A `graph` of the same rows, at this k or a larger one, saves the search."""

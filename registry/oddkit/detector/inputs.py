@@ -1,20 +1,128 @@
-"""Checking the rows that a detector is given."""
+"""Turning what a user passes into what a detector takes, with the same columns as at fit."""
+
+from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array
 
 from oddkit.errors import InputError
+from oddkit.tables.reading.limits import MAX_CELLS
+from oddkit.tables.typed import TypedTable
+
+if TYPE_CHECKING:
+    from oddkit.tables import Preparation
+
+INPUTS = {
+    "matrix": "a matrix of finite numbers",
+    "graph": "the neighbour graph of a matrix of finite numbers",
+    "table": "a typed table, with categories, dates and gaps",
+}
+"""What a detector may declare in `takes`."""
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What a fitted detector knows of its training columns.
+
+    Attributes:
+        names: A data frame's column labels; None after an array or a typed table.
+        width: The number of columns that it was given.
+        header: If it takes a typed table, the training one with no rows.
+        preparation: What made that table, if it was given a data frame.
+    """
+
+    names: list[Hashable] | None
+    width: int
+    header: TypedTable | None = None
+    preparation: Preparation | None = None
+
+    @classmethod
+    def fit(cls, X: Any, takes: str, trusted: bool = False) -> tuple[Intake, Any]:
+        """Return the intake, and the detector's own copy of the training rows."""
+        names, preparation = column_names(X), None
+        if takes != "table":
+            rows = X if trusted else as_rows(X, names).copy()
+            return cls(names, rows.shape[1]), rows
+        if isinstance(X, TypedTable):
+            table = X
+        elif names is None:
+            table = TypedTable.of_numbers(as_numbers(X, None))
+        else:
+            from oddkit.tables import Preparation
+
+            preparation = Preparation("none")
+            table = preparation.fit_typed(X)
+        width = len(names or table.columns)
+        return cls(names, width, table.take(np.arange(0)), preparation), table
+
+    def rows(self, X: Any, owner: str) -> Any:
+        """Return later rows as the detector called `owner` takes them."""
+        names = column_names(X)
+        by_name = names is not None and self.names is not None
+        order = _fitted_order(names, self.names) if names and self.names else None
+        if self.header is None:
+            rows = as_rows(X, names)
+            if by_name:
+                return rows if order is None else rows.take(order, axis=1)
+            return self._of_fitted_width(rows, owner)
+        if isinstance(X, TypedTable):
+            if X.kinds != self.header.kinds:
+                raise InputError(f"X's columns are not those that {owner} was fitted on.")
+            return X
+        if self.preparation is not None:
+            return self.preparation.typed(X)
+        if set(self.header.kinds) != {"number"}:
+            raise InputError(
+                f"This {owner} was fitted on a typed table, so it needs one from the same "
+                "preparation: use the model that holds it, or `preparation.typed(X)`."
+            )
+        table = TypedTable.of_numbers(self._of_fitted_width(as_numbers(X, names), owner))
+        return replace(self.header, values=table.values)
+
+    def _of_fitted_width(self, rows: np.ndarray, owner: str) -> np.ndarray:
+        if rows.shape[1] != self.width:
+            raise InputError(
+                f"X has {rows.shape[1]} features, but {owner} is expecting "
+                f"{self.width} features as input."
+            )
+        return rows
+
+    def to_state(self) -> dict[str, Any]:
+        """Return it as JSON values and arrays."""
+        return {
+            "names": self.names,
+            "width": self.width,
+            "header": None if self.header is None else self.header.to_state(),
+            "preparation": self.preparation and self.preparation.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Intake:
+        """Rebuild it from `to_state`'s result."""
+        names, preparation = state["names"], None
+        if state["preparation"]:
+            from oddkit.tables import Preparation
+
+            preparation = Preparation.from_state(state["preparation"])
+        return cls(
+            names and [tuple(name) if isinstance(name, list) else name for name in names],
+            int(state["width"]),
+            state["header"] and TypedTable.from_state(state["header"]),
+            preparation,
+        )
 
 
 def column_names(X: Any) -> list[Hashable] | None:
-    """A data frame's column names, which must be distinct; None for an array."""
+    """A data frame's column names, which must be distinct; None for an array or a typed table."""
     # An Arrow table's `columns` are its data; pandas and Polars keep the names there.
     names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", None)
-    if names is None:
+    if names is None or isinstance(X, TypedTable):
         return None
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
@@ -22,16 +130,27 @@ def column_names(X: Any) -> list[Hashable] | None:
     return list(names)
 
 
-def as_rows(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
-    """Return X as a finite float64 matrix in C order, which may share X's memory."""
+def as_numbers(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
+    """Return X as a matrix of real numbers, which may share X's memory."""
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
+    if sparse.issparse(X):
+        if (cells := int(np.prod(X.shape, dtype=object))) > MAX_CELLS:
+            raise InputError(
+                f"X is sparse, and written out it has {cells:,} cells: the limit is {MAX_CELLS:,}."
+            )
+        X = X.toarray()
     if hasattr(X, "iloc") and names is not None:
         _refuse_other_than_numbers(X)
     # scikit-learn's check costs more than scoring a row, and a plain matrix does not need it.
     if not (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size):
         X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-    rows = np.ascontiguousarray(X, dtype=np.float64)
+    return X
+
+
+def as_rows(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
+    """Return X as a finite float64 matrix in C order, which may share X's memory."""
+    rows = np.ascontiguousarray(as_numbers(X, names), dtype=np.float64)
     finite = np.isfinite(rows)
     if not finite.all():
         row, column = divmod(int(finite.argmin()), rows.shape[1])
@@ -41,12 +160,10 @@ def as_rows(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
     return rows
 
 
-def in_fitted_order(
-    rows: np.ndarray, names: Sequence[Hashable], fitted: Sequence[Hashable]
-) -> np.ndarray:
-    """Reorder a data frame's columns to match those seen at fit."""
+def _fitted_order(names: Sequence[Hashable], fitted: Sequence[Hashable]) -> list[int] | None:
+    """Where each column that was seen at fit is now; None if none has moved."""
     if names == fitted:
-        return rows
+        return None
     position, expected = {name: place for place, name in enumerate(names)}, set(fitted)
     faults = {
         "missing": [name for name in fitted if name not in position],
@@ -55,7 +172,7 @@ def in_fitted_order(
     if any(faults.values()):
         listed = "; ".join(f"{fault}: {which}" for fault, which in faults.items() if which)
         raise InputError(f"X's columns differ from those at fit. Columns {listed}.")
-    return rows.take([position[name] for name in fitted], axis=1)
+    return [position[name] for name in fitted]
 
 
 def _refuse_other_than_numbers(frame: Any) -> None:

@@ -1,11 +1,14 @@
 """A parameter is declared once; its constructor argument, schema and checks follow from that."""
 
+import copy
 import dataclasses
+import functools
+import inspect
 import math
 import numbers
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jsonschema
@@ -15,6 +18,7 @@ from oddkit.errors import InputError, suggestion
 
 Schema = dict[str, Any]
 
+_MEMBER = {"format": "detector"}
 _JSON_TYPES = {
     bool: "boolean",
     int: "integer",
@@ -36,7 +40,27 @@ def parameter(default: Any, description: str, **limits: Any) -> Any:
         **limits: JSON Schema keywords, such as `minimum`, `exclusiveMaximum` or `enum`.
             The type comes from the annotation.
     """
-    return dataclasses.field(default=default, metadata={**limits, "description": description})
+    metadata = {**limits, "description": description}
+    if isinstance(default, list | dict):  # Each detector gets its own copy.
+        return dataclasses.field(default_factory=lambda: copy.deepcopy(default), metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def with_positional(constructor: Callable[..., None], names: Sequence[str]) -> Callable[..., None]:
+    """Return a constructor that also takes these keyword arguments by position."""
+    taken = dict(inspect.signature(constructor).parameters)
+    first = [
+        taken.pop(name).replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        for name in ("self", *names)
+    ]
+    signature = inspect.Signature([*first, *taken.values()])
+
+    @functools.wraps(constructor)
+    def construct(*args: Any, **kwargs: Any) -> None:
+        constructor(**signature.bind(*args, **kwargs).arguments)
+
+    construct.__signature__ = signature  # type: ignore[attr-defined]
+    return construct
 
 
 def _is_integer(_: object, value: object) -> bool:
@@ -69,15 +93,25 @@ def schema_of(detector_class: Any) -> dict[str, Schema]:
     return {
         field.name: {
             **_type_of(annotations[field.name]),
-            "default": field.default,
+            "default": field.default_factory()
+            if callable(field.default_factory)
+            else field.default,
             **field.metadata,
         }
         for field in dataclasses.fields(detector_class)
     }
 
 
+def holds_members(schema: Schema) -> bool:
+    """Whether a parameter was declared as `list[Spec]`."""
+    return schema.get("items") == _MEMBER
+
+
 def _type_of(annotation: Any) -> Schema:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    # By name, since specs are made of parameters and so lie above this module.
+    if origin is list and getattr(arguments[0], "__module__", None) == "oddkit.spec":
+        return {"type": "array", "items": dict(_MEMBER)}
     if origin is typing.Literal:
         return {**_type_of(type(arguments[0])), "enum": list(arguments)}
     if origin in (typing.Union, types.UnionType):
@@ -102,6 +136,8 @@ def allowed_values(schema: Schema) -> str:
     if "enum" in schema:
         choices = [str(choice) for choice in schema["enum"]]
         return ", ".join(choice if choice[:1].isalnum() else repr(choice) for choice in choices)
+    if holds_members(schema):
+        return "list of detectors"
     kinds = schema.get("type", "any")
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
     limits = ", ".join(f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)

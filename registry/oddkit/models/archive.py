@@ -1,7 +1,6 @@
 """The model file: a zip archive of one JSON document and plain NumPy arrays."""
 
 import json
-import math
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,9 +12,10 @@ from numpy.lib import format as npy_format
 
 from oddkit.errors import InputError
 from oddkit.files import atomic_write
+from oddkit.npy import read_array
 
 FORMAT = "oddkit-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 # We store members as they are, so only a file that something else zipped again expands at all.
 MAX_EXPANSION = 20
@@ -53,18 +53,18 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
                 f"oddkit reads up to version {FORMAT_VERSION}. Upgrade oddkit."
             )
         return manifest, {
-            member.filename.removesuffix(".npy"): _read_array(archive, member)
+            member.filename.removesuffix(".npy"): _read_member(archive, member)
             for member in archive.infolist()
             if member.filename != MANIFEST
         }
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
     with archive.open(member) as stream:
-        npy_format.read_magic(stream)
-        shape, _, dtype = npy_format.read_array_header_1_0(stream)
-        # NumPy would reserve whatever memory the header asks for.
-        if dtype.hasobject or stream.tell() + math.prod(shape) * dtype.itemsize != member.file_size:
+        try:
+            array = read_array(stream, member.filename, member.file_size)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        if stream.read(1):  # Zip compares the checksum only at the end.
             raise ValueError(f"{member.filename} is not a plain array")
-        stream.seek(0)
-        return npy_format.read_array(stream, allow_pickle=False)
+        return array

@@ -31,9 +31,18 @@ class Model:
         """The training rows' scores."""
         return self.detector.outlier_scores_
 
+    def rows(self, table: Any) -> Any:
+        """Return the table as the detector takes it: a matrix, or a typed table."""
+        return self.preparation.input(table, self.takes)
+
+    @property
+    def takes(self) -> str:
+        """`table` if the detector was fitted on a typed table, and otherwise `matrix`."""
+        return "matrix" if self.detector.intake_.header is None else "table"
+
     def outlier_score(self, table: Any) -> np.ndarray:
         """Return the score of each row of a data frame: higher is more unusual."""
-        return self.detector.outlier_score(self.preparation.transform(table))
+        return self.detector.outlier_score(self.rows(table))
 
     def decision_function(self, table: Any) -> np.ndarray:
         """Return minus the outlier score: lower is more unusual."""

@@ -12,15 +12,18 @@ from typing import Any
 
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
-from oddkit.models import archive, recipe, stored_preparation
+from oddkit.models import archive, version1
 from oddkit.models.model import Model
+from oddkit.models.packing import pack, unpack
+from oddkit.models.stored_detector import Reader, Writer
+from oddkit.tables import Preparation
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Store a fitted detector, alone or with its preparation, in one file.
 
-    **The file holds the training rows**, from which `load` fits the detector again. Share it only
-    with those who may see them. A line on the `oddkit.models` logger says so.
+    **Unless the detector has the capability `stores-state`, the file holds the training rows**,
+    from which `load` fits it again. A line on the `oddkit.models` logger says what the file holds.
 
     Args:
         model: A fitted detector, a `Model`, or the result of `oddkit.score`.
@@ -38,23 +41,26 @@ def write(model: Any, path: Path) -> str:
             "save(model, path) takes a fitted oddkit detector or the result of oddkit.score, "
             f"not a {type(model).__name__}."
         )
-    described, arrays = recipe.describe(model.detector if isinstance(model, Model) else model)
-    state = None
+    state: dict[str, Any] = {"detector": model, "preparation": None}
     if isinstance(model, Model):
-        state, learned = stored_preparation.describe(model.preparation, arrays["rows"])
-        arrays |= learned
-    manifest = {"oddkit_version": _version(), "detector": described, "preparation": state}
-    archive.write(path, manifest, arrays)
-    return f"Saved the model to {path}. It holds your data's rows: share it as you would the data."
+        state = {"detector": model.detector, "preparation": model.preparation.to_state()}
+    writer = Writer()
+    packed, arrays = pack(state, writer.describe)
+    archive.write(path, {"oddkit_version": _version(), **packed}, arrays)
+    if writer.holds_rows or (state["preparation"] and state["preparation"]["encoder"]):
+        held = "It holds your data's rows: share it as you would the data."
+    else:
+        held = "It holds no row of your data, but does hold names, values and the rows' scores."
+    return f"Saved the model to {path}. {held}"
 
 
 def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detector | Model:
-    """Return what `save` stored, fitted again and giving the same scores. No stored code runs.
+    """Return what `save` stored, giving the same scores. No stored code runs.
 
     Args:
         path: A file from `oddkit.save` or `oddkit score --save`.
-        allow_changed: Go on, with a warning, if the installed detector or preparation has changed
-            and no longer gives the saved scores.
+        allow_changed: Go on, with a warning, if the installed detector has changed and no longer
+            gives the saved scores.
 
     Raises:
         InputError: The file is damaged or of a newer format, or its detector is not installed or
@@ -65,30 +71,29 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
         raise InputError(f"{path}: there is no such model file.")
     with _naming_the_file(path):
         manifest, arrays = archive.read(path)
-        described = manifest["detector"]
-        detector = recipe.unfitted(described)
-        detector.fit(recipe.training_rows(described, arrays))
-        changes = []
-        if difference := recipe.difference(detector, arrays):
-            changes.append(
-                f"the detector {detector.name!r} has changed since the model was saved with "
-                f"{described['package']}: {difference}."
-            )
-        loaded: Detector | Model = detector
-        if manifest["preparation"] is not None:
-            loaded = Model(detector, stored_preparation.restore(manifest["preparation"], arrays))
-            if stored_preparation.has_changed(loaded.preparation, arrays):
-                changes.append(
-                    "the way that tables are prepared has changed since the model was saved with "
-                    f"oddkit {manifest['oddkit_version']}."
-                )
-        if changes and not allow_changed:
+        reader = Reader()
+        if manifest["format_version"] == 1:
+            state = version1.migrate(manifest, arrays, reader)
+        else:
+            state = unpack(manifest, arrays, reader.restore)
+        loaded: Detector | Model = state["detector"]
+        if not isinstance(loaded, Detector):
+            raise TypeError("it holds no detector")
+        if state["preparation"] is not None:
+            loaded = Model(loaded, Preparation.from_state(state["preparation"]))
+        if reader.changes and not allow_changed:
             raise InputError(
-                f"{changes[0]} Install that version, or pass --allow-changed (allow_changed=True) "
-                "to use today's on the saved rows."
+                f"{reader.changes[0]} Install that version, or pass --allow-changed "
+                "(allow_changed=True) to use today's."
             )
-    for change in changes:
-        warnings.warn(f"{path}: {change}", stacklevel=2)
+    if reader.changes:
+        warnings.warn(f"{path}: {reader.changes[0]}", stacklevel=2)
+    if reader.revisions:
+        warnings.warn(
+            f"{path}: some scores differ from when it was saved: {'; '.join(reader.revisions)}. "
+            "The changelog says why. Save it again to end this warning.",
+            stacklevel=2,
+        )
     return loaded
 
 

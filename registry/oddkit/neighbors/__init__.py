@@ -5,8 +5,8 @@ from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
 from oddkit.neighbors.graph import NeighborGraph, NewNeighborhoods
 from oddkit.neighbors.locations import Locations
 from oddkit.neighbors.neighborhoods import Neighborhoods
-from oddkit.neighbors.search import METRICS, Index, kneighbors, pairwise_distances, thread_count
-from oddkit.neighbors.threads import in_parallel, one_blas_thread, slices
+from oddkit.neighbors.search import METRICS, Index, kneighbors, pairwise_distances
+from oddkit.threads import in_parallel, one_blas_thread, slices, thread_count
 
 __all__ = [
     "METRICS",

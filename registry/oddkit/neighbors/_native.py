@@ -5,7 +5,6 @@ Nothing here checks its arguments: tables are C-ordered float64 arrays that `sea
 
 import os
 import threading
-from contextvars import ContextVar
 from types import TracebackType
 from typing import Any
 
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from oddkit.errors import InputError, suggestion
 from oddkit.neighbors._lib import ffi, lib
+from oddkit.threads import thread_count
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -33,10 +33,6 @@ INSTRUCTION_SETS = {
 }
 MAX_ROWS: int = lib.ODD_MAX_ROWS
 MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
-MAX_THREADS = 1024
-
-# Set by code that already runs a thread on every core.
-in_worker_thread = ContextVar("in_worker_thread", default=False)
 
 _VALUES_WORTH_THREADS = 2**20
 _DOUBLES = ffi.typeof("double[]")
@@ -46,20 +42,6 @@ _interrupts = threading.local()
 
 class TooManyEdges(InputError):
     """A range search found more pairs of rows than its caller allowed."""
-
-
-def thread_count() -> int:
-    """Return `ODDKIT_THREADS`, or else the number of cores that this process may use."""
-    if in_worker_thread.get():
-        return 1
-    setting = os.environ.get("ODDKIT_THREADS", "").strip()
-    if not setting:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-    if not (setting.isdecimal() and len(setting) < 20 and int(setting) > 0):
-        raise InputError(f"ODDKIT_THREADS must be a whole number above 0, not {setting!r}.")
-    return min(int(setting), MAX_THREADS)
 
 
 def instruction_set() -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from oddkit.neighbors.edges import Edges
 from oddkit.neighbors.locations import Locations
 from oddkit.neighbors.search import Index
-from oddkit.neighbors.threads import in_parallel, slices
 from oddkit.neighbors.ties import EDGES_PER_NEIGHBOR, starts_tie_group, too_many_ties
+from oddkit.threads import in_parallel, slices
 
 SPARE_PAIRS = 2_000_000_000
 LARGEST_TIED_NEIGHBORHOOD = 10_000

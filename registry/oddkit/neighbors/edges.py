@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddkit.neighbors.lazy import lazy
-from oddkit.neighbors.threads import in_parallel, slices
+from oddkit.threads import in_parallel, slices
 
 TIE_FACTOR = 1 / (1 - 1e-12)
 """A distance is tied with a smaller one when it is at most this many times as large."""

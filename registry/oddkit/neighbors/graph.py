@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddkit.errors import InputError
+from oddkit.errors import InputError, TooFewRows
 from oddkit.neighbors.edges import ReverseEdges
 from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.locations import Locations, read_only
 from oddkit.neighbors.neighborhoods import Neighborhoods
 from oddkit.neighbors.search import Balls, Index, TooManyEdges, unit_rows
-from oddkit.neighbors.threads import PIECE_VALUES, in_parallel, slices
 from oddkit.neighbors.ties import Search, edge_limit, too_many_ties
 from oddkit.neighbors.votes import Ballots
+from oddkit.threads import PIECE_VALUES, in_parallel, slices
 
 LARGEST_COORDINATE = 1e300
 """Values beyond this count as equal to it, which leaves room for sums of distances."""
@@ -40,7 +40,7 @@ class NeighborGraph(Neighborhoods):
     def __init__(self, X: Any, k: int, metric: str = "euclidean") -> None:
         rows = _coordinates(X, metric)
         if not 1 <= k < len(rows):
-            raise InputError(
+            raise TooFewRows(
                 f"n_neighbors={k} must be at least 1 and below the number of rows, but X has "
                 f"{len(rows)} sample{'s' * (len(rows) != 1)}. Give more rows or a smaller k."
             )

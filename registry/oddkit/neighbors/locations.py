@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 from oddkit.neighbors.lazy import lazy
-from oddkit.neighbors.threads import in_parallel, slices
+from oddkit.threads import in_parallel, slices
 
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -15,8 +15,8 @@ from oddkit.neighbors._native import (
     Integers,
     TooManyEdges,
     instruction_set,
-    thread_count,
 )
+from oddkit.threads import thread_count
 
 __all__ = [
     "METRICS",

@@ -6,8 +6,8 @@ import numpy as np
 
 from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
 from oddkit.neighbors.lazy import lazy
-from oddkit.neighbors.threads import in_parallel, slices
 from oddkit.neighbors.ties import starts_tie_group
+from oddkit.threads import in_parallel, slices
 
 # Equal totals must compare equal, in whatever order their fractions were added.
 _DECIMALS = 10

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from oddkit import registry
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
 from oddkit.models import Model
 from oddkit.scoring.ranking import RESULT_COLUMNS
 from oddkit.scoring.source import Source, is_path
+from oddkit.spec import create
 from oddkit.tables import Preparation, Table
 from oddkit.tables.names import column_names, match_columns
 from oddkit.tables.preparing.summary import FILLED
@@ -26,7 +26,7 @@ class Scored(NamedTuple):
     """A model, a table's prepared rows, their scores, and what the user should know."""
 
     model: Model
-    X: np.ndarray
+    X: Any
     scores: np.ndarray
     notes: list[str]
 
@@ -43,7 +43,7 @@ def chosen_detector(
         return clone(detector).set_params(**params)
     if not isinstance(detector, str | None):
         raise InputError(f"detector must be a name or an oddkit detector, not {detector!r}.")
-    return registry.create(detector or DEFAULT_DETECTOR, **params)
+    return create(detector or DEFAULT_DETECTOR, **params)
 
 
 def label(detector: Detector) -> str:
@@ -66,7 +66,7 @@ def fit(
     if set(RESULT_COLUMNS[:2]).issubset(present):  # An earlier run's results are not data.
         earlier = {*RESULT_COLUMNS}.intersection(present).difference(preparation.keep)
         preparation.drop += tuple(earlier)
-    X = preparation.fit_transform(source.data)
+    X = preparation.fit_input(source.data, detector.takes)
     step("Scoring")
     try:
         detector.fit(X)
@@ -81,7 +81,9 @@ def apply(source: Source, saved: Model | Detector, step: Callable[[str], None]) 
     step("Preparing")
     model = saved if isinstance(saved, Model) else _with_plain_preparation(saved, source)
     cells = model.preparation.cells(source.data)
-    X = model.preparation.transform_cells(cells)
+    X: Any = model.preparation.typed_cells(cells)
+    if model.takes != "table":
+        X = model.preparation.encoder.transform(X)
     step("Scoring")
     present = source.written.columns
     known = match_columns([column.name for column in model.preparation.columns], present).values()
@@ -112,12 +114,17 @@ def _reading_notes(source: Source) -> list[str]:
 def _with_plain_preparation(detector: Detector, source: Source) -> Model:
     if not isinstance(detector, Detector) or not detector.__sklearn_is_fitted__():
         raise InputError("model must be a model file, a Model or a fitted detector.")
+    if detector.intake_.preparation is not None:
+        return Model(detector, detector.intake_.preparation)
     names = column_names(detector.columns_ or source.written.columns)
     if len(names) != detector.n_features_in_:
         raise InputError(
             f"The model takes {detector.n_features_in_} unnamed columns of numbers, "
             f"and the table has {len(names)} columns."
         )
-    rows = pd.DataFrame(detector.X_train_, columns=names, copy=False)
+    known = detector.X_train_
+    if known is None:  # Loaded from its state: the table itself has to fill its gaps.
+        known = source.written[names]
+    rows = pd.DataFrame(np.asarray(known), columns=names, copy=False)
     preparation = Preparation("none", keep=names, kinds=dict.fromkeys(names, "number")).fit(rows)
     return Model(detector, preparation)

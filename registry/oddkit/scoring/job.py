@@ -10,12 +10,12 @@ import numpy as np
 from oddkit import models, registry
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
+from oddkit.explaining import Explainer
 from oddkit.models import Model, storage
 from oddkit.scoring import fitting
 from oddkit.scoring.export import write_rows
 from oddkit.scoring.flags import flag
 from oddkit.scoring.ranking import Ranking
-from oddkit.scoring.reasons import Explainer
 from oddkit.scoring.source import Source, is_path, open_source
 from oddkit.scoring.targets import check_targets
 from oddkit.tables import Preparation, ReadOptions
@@ -132,7 +132,7 @@ def _rank(source: Source, scored: fitting.Scored, top: int, contamination: float
         notes.append(f"Contamination {contamination:g}: {flags}.")
     else:
         notes.append("This is a ranking, not a verdict: even a clean table has a top row.")
-    explainer = Explainer(model, source, X)
+    explainer = Explainer(model, source.data, X)
     return Ranking(source, model, X, scores, _highest(scores, top), flags, notes, explainer)
 
 

@@ -1,17 +1,16 @@
 """The top rows as text for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+import numpy as np
 from rich.cells import cell_len
 
+from oddkit.explaining import Reason
+from oddkit.models import Model
+from oddkit.scoring.source import Source
 from oddkit.tables.names import match_columns
 from oddkit.terminal import plain
-
-if TYPE_CHECKING:
-    from oddkit.scoring.ranking import Ranking
 
 _MOST_IDENTIFIERS = 3
 _LONGEST_IDENTIFIER = 40
@@ -19,7 +18,24 @@ _NARROWEST_REASON = 30
 _GAP = "  "
 
 
-def identifying_columns(ranking: Ranking) -> list[str]:
+class Ranked(Protocol):
+    """What a listing needs of a ranking."""
+
+    @property
+    def source(self) -> Source: ...
+    @property
+    def model(self) -> Model: ...
+    @property
+    def scores(self) -> np.ndarray: ...
+    @property
+    def ranks(self) -> np.ndarray: ...
+    @property
+    def top_rows(self) -> np.ndarray: ...
+    def reasons(self, rows: np.ndarray) -> list[list[Reason]]: ...
+    def reason_lines(self, rows: np.ndarray) -> list[str]: ...
+
+
+def identifying_columns(ranking: Ranked) -> list[str]:
     """The columns by which a user knows a row: its IDs, or else a text or its date."""
     columns, present = ranking.model.preparation.columns, ranking.source.written.columns
     found = match_columns([column.name for column in columns], present)
@@ -34,7 +50,7 @@ def shown_score(score: float) -> str:
     return f"{score:.0f}" if 999.9 <= abs(score) < 1e9 else f"{score:#.4g}"
 
 
-def listing(ranking: Ranking, width: int | None = None) -> str:
+def listing(ranking: Ranked, width: int | None = None) -> str:
     """One line for each top row; or, to fit a `width`, one line for each of its reasons.
 
     It is laid out by hand because a rich table takes a millisecond a row, and --top has no limit.

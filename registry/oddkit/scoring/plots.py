@@ -48,7 +48,7 @@ def row_map(ranking: Ranking, top: np.ndarray) -> Figure:
     figure, axes = _canvas()
     count = min(len(ranking), _MOST_MAPPED, _MOST_MAPPED_CELLS // ranking.X.shape[1])
     sample = np.random.default_rng(0).choice(len(ranking), count, replace=False)
-    crowd, marked = np.split(_projected(ranking.X[np.r_[sample, top]]), [count])
+    crowd, marked = np.split(_projected(np.nan_to_num(ranking.X[np.r_[sample, top]])), [count])
     axes.scatter(
         crowd[:, 0], crowd[:, 1], s=7, color=_ORDINARY, alpha=0.3, linewidths=0, rasterized=True
     )

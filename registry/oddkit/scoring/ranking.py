@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oddkit.explaining import Explainer, Reason
 from oddkit.models import Model
 from oddkit.scoring.flags import Flags
-from oddkit.scoring.reasons import Explainer, Reason
+from oddkit.scoring.listing import listing
 from oddkit.scoring.source import Source
 
 RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
@@ -24,7 +25,7 @@ class Ranking:
     Attributes:
         source: The table, with its name and each row's place in it.
         model: The fitted detector and preparation, for `oddkit.save`.
-        X: The prepared rows.
+        X: The rows as the detector took them: a matrix, or a typed table.
         scores: Each row's score: higher is more unusual.
         top_rows: The positions of the top rows, the highest score first.
         flags: Which rows are flagged, if a `contamination` was given.
@@ -34,7 +35,7 @@ class Ranking:
 
     source: Source
     model: Model
-    X: np.ndarray
+    X: Any
     scores: np.ndarray
     top_rows: np.ndarray
     flags: Flags | None
@@ -96,6 +97,4 @@ class Ranking:
         return len(self.scores)
 
     def __repr__(self) -> str:
-        from oddkit.scoring.listing import listing
-
         return listing(self)

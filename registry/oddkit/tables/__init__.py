@@ -9,17 +9,21 @@ from oddkit.tables.words import category_key
 
 if TYPE_CHECKING:
     from oddkit.tables.preparing.column import Column
+    from oddkit.tables.preparing.encoder import Encoder
     from oddkit.tables.preparing.preparation import Preparation
     from oddkit.tables.reading.table import Table, read_table
+    from oddkit.tables.typed import TypedTable
 
 __all__ = [
     "KINDS",
     "SCALES",
     "Column",
+    "Encoder",
     "Format",
     "Preparation",
     "ReadOptions",
     "Table",
+    "TypedTable",
     "category_key",
     "find_column",
     "read_table",
@@ -28,8 +32,10 @@ __all__ = [
 # The command line builds its help from ReadOptions, which must not import numerical libraries.
 _HEAVY = {
     "Column": "preparing.column",
+    "Encoder": "preparing.encoder",
     "Preparation": "preparing.preparation",
     "Table": "reading.table",
+    "TypedTable": "typed",
     "read_table": "reading.table",
 }
 

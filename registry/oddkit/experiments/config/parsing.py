@@ -15,6 +15,7 @@ from oddkit.experiments.config.grids import canonical, check_trial_count, combin
 from oddkit.experiments.config.schema import DEFAULTS
 from oddkit.experiments.config.validation import check_document
 from oddkit.experiments.trials import Search
+from oddkit.spec import create
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -134,7 +135,7 @@ def _settings(document: Document, detectors: list[dict[str, Any]]) -> Iterator[S
         place = ("detectors", index)
         for params in combinations(entry, document, place):
             try:
-                detector = registry.create(entry["name"], **params)
+                detector = create(entry["name"], **params)
                 yield Setting(entry["name"], canonical(params), Search.wanted_by(detector))
             except Exception as error:  # A plugin's constructor may raise anything.
                 raise document.error(place, error) from error

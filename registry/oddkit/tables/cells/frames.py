@@ -14,8 +14,8 @@ from oddkit.tables.cells.numbers import decimal_votes, find_numerals
 from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.cells.shapes import group_by_shape
 from oddkit.tables.options import Format, ReadOptions
-from oddkit.tables.threads import map_columns
 from oddkit.tables.words import counted, quoted
+from oddkit.threads import map_columns
 
 # From this many unreadable cells and no readable one, it is another column of the same name.
 HOPELESS_CELLS = 10

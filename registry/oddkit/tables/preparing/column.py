@@ -1,6 +1,7 @@
 """What was learned about one input column."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -10,7 +11,10 @@ import pandas as pd
 from oddkit.tables.options import Format
 from oddkit.tables.preparing.categories import Levels
 from oddkit.tables.preparing.scaling import Scaling
+from oddkit.tables.typed import INFINITE
 
+SCALED = ("number", "date", "time")
+USED_KINDS = (*SCALED, "category")
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64(0, "us")
 YEAR_NAME = re.compile(r"(?i)(year|yr|jahr|année|año)$|^year[^a-z]")
@@ -40,7 +44,8 @@ class Column:
         kind: `number`, `date`, `time` or `category` if it is used; otherwise `identifier`, `text`,
             `constant`, `empty` or `dropped`.
         remark: What was done with it, or why it was left out.
-        positions: Its columns in the prepared matrix; none if it was left out.
+        positions: Its columns in the prepared matrix; none if it was left out, or if no matrix
+            is made.
         format: How it was written.
         missing: How many of its training cells were missing.
         coming: For dates, the span after the training rows, in days since 1970. Time moves on, so
@@ -58,17 +63,18 @@ class Column:
     levels: Levels | None = field(default=None, repr=False, compare=False)
     points: np.ndarray | None = field(default=None, repr=False, compare=False)
 
-    def encode(self, cells: pd.Series) -> np.ndarray:
-        """The prepared values of cells from `Preparation.cells`; NaN where they are missing."""
-        if self.scaling is not None:
-            values = as_numbers(cells)
-            if self.coming:
-                values[(values > self.coming[0]) & (values < self.coming[1])] = np.nan
-            return self.scaling.apply(values)[:, None]
-        assert self.levels is not None and self.points is not None
+    @property
+    def is_used(self) -> bool:
+        """Whether it is part of the typed table, and so of the matrix."""
+        return self.kind in USED_KINDS
+
+    def typed_values(self, cells: pd.Series) -> np.ndarray:
+        """Cells from `Preparation.cells`, as `TypedTable.values` holds them."""
+        if self.levels is None:
+            return as_numbers(cells).clip(-INFINITE, INFINITE)
         # UNSEEN and ABSENT count from the end.
-        points = np.vstack([self.points, np.full(len(self.positions), np.nan)])
-        return points.take(self.levels.codes(cells), axis=0)
+        codes = np.append(np.arange(len(self.levels.labels) + 1), np.nan)
+        return codes.take(self.levels.codes(cells))
 
     def decode(self, prepared: np.ndarray) -> Any:
         """Go back from prepared values to numbers, dates, times or the nearest levels.
@@ -118,39 +124,25 @@ class Column:
         return float(self.levels.counts[code] / self.levels.counts.sum()) if code >= 0 else 0.0
 
     def to_state(self) -> dict[str, Any]:
-        """The column as JSON values."""
+        """The column as JSON values, but for its part in the matrix, which an `Encoder` holds."""
         state = {
             "name": self.name,
             "kind": self.kind,
             "remark": self.remark,
             "format": asdict(self.format),
-            "positions": [self.positions.start, self.positions.stop],
             "missing": self.missing,
-            "coming": list(self.coming),
         }
-        if self.scaling is not None:
-            state["scaling"] = self.scaling._asdict()
-        if self.levels is not None and self.points is not None:
+        if self.levels is not None:
             state["levels"] = {"labels": self.levels.labels, "counts": self.levels.counts.tolist()}
-            state["points"] = self.points.tolist()
         return state
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Column":
+    def from_state(cls, state: Mapping[str, Any]) -> "Column":
         """Rebuild a column from `to_state`'s result."""
-        positions = range(*state["positions"])
-        learned: dict[str, Any] = {"coming": tuple(map(float, state["coming"]))}
-        if positions and state["kind"] == "category":
-            labels, counts = state["levels"]["labels"], state["levels"]["counts"]
-            learned["levels"] = Levels(
-                list(labels), np.array(counts, np.int64).reshape(len(labels))
-            )
-            learned["points"] = np.array(state["points"], float).reshape(
-                len(labels) + 1, len(positions)
-            )
-        elif positions:
-            learned["scaling"] = Scaling(*(float(state["scaling"][p]) for p in Scaling._fields))
         name, kind, remark = (str(state[key]) for key in ("name", "kind", "remark"))
-        return cls(
-            name, kind, remark, Format(**state["format"]), positions, state["missing"], **learned
-        )
+        levels = None
+        if kind == "category":
+            labels, counts = state["levels"]["labels"], state["levels"]["counts"]
+            levels = Levels(list(labels), np.array(counts, np.int64).reshape(len(labels)))
+        written = Format(**state["format"])
+        return cls(name, kind, remark, written, missing=int(state["missing"]), levels=levels)

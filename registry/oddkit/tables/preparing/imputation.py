@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddkit.neighbors.threads import slices
 from oddkit.tables.preparing.donors import NEAREST, Bins, Donors
 from oddkit.tables.preparing.linear_model import LinearModel
 from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.scaling import fit_scaling
+from oddkit.threads import slices
 
 MOST_DONORS = 4096
 MOST_DONOR_CELLS = 2**19

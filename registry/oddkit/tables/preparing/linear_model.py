@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oddkit.neighbors.threads import slices
+from oddkit.threads import slices
 
 ROUNDS = 12
 ROWS_FOR_DOUBT = 128

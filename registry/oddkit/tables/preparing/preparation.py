@@ -1,33 +1,24 @@
-"""The fitted way from a table to a matrix that any detector takes."""
+"""The fitted way from a table to the typed table or the matrix that a detector takes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from oddkit.errors import InputError, suggestion
-from oddkit.tables.names import column_names, find_column, match_columns
+from oddkit.errors import InputError, check_choice, suggestion
+from oddkit.tables.names import find_column, match_columns
 from oddkit.tables.options import KINDS, SCALES, Format
-from oddkit.tables.preparing.column import Column
-from oddkit.tables.preparing.fitting import SCALED, fit_columns, scaled_column
-from oddkit.tables.preparing.imputation import Imputer, choose_donors
+from oddkit.tables.preparing.column import SCALED, Column
+from oddkit.tables.preparing.encoder import Encoder
 from oddkit.tables.preparing.inputs import as_frame, plain_array, typed
-from oddkit.tables.preparing.scaling import Scaling, fit_scaling
 from oddkit.tables.preparing.summary import summarise
+from oddkit.tables.preparing.survey import fit_columns
 from oddkit.tables.reading.table import Table
-from oddkit.tables.threads import map_columns
+from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted, listed, quoted
-
-STATE_VERSION = 1
-
-
-def _check_choice(value: str, choices: tuple[str, ...], what: str) -> None:
-    if value not in choices:
-        raise InputError(
-            f"{what} must be one of {', '.join(choices)}, not {quoted(value)}."
-            f"{suggestion(value, choices)}"
-        )
+from oddkit.threads import map_columns
 
 
 def _format_of(kind: str) -> Format:
@@ -35,12 +26,12 @@ def _format_of(kind: str) -> Format:
 
 
 class Preparation:
-    """Turns a table into finite numbers, the same way for training rows and for later ones.
+    """Turns a table into what a detector takes, the same way for training rows and later ones.
 
-    Numbers are scaled, dates become numbers, rare and unseen categories lie far from the common
-    ones, and missing cells are filled in from similar rows. IDs, free text and constant columns
-    are left out, except from a plain numeric array. Every method takes a `Table`, a data frame or
-    an array.
+    The first stage gives a `TypedTable`. IDs, free text and constant columns are left out, except
+    from a plain numeric array. The second, an `Encoder`, makes a matrix of it: numbers are scaled,
+    dates become numbers, rare and unseen categories lie far from the common ones, and missing
+    cells are filled in from similar rows. Every method takes a `Table`, a data frame or an array.
 
     Args:
         scale: `standard`, `minmax`, `robust` or `none`.
@@ -58,32 +49,37 @@ class Preparation:
     ) -> None:
         self.scale, self.kinds = scale, dict(kinds or {})
         self.drop, self.keep = ((n,) if isinstance(n, str) else tuple(n) for n in (drop, keep))
-        _check_choice(scale, SCALES, "scale")
+        check_choice(scale, SCALES, "scale")
         for name, kind in self.kinds.items():
-            _check_choice(kind, KINDS, f"The kind of {quoted(name)}")
+            check_choice(kind, KINDS, f"The kind of {quoted(name)}")
         self._columns: list[Column] | None = None
-        # Set for a plain array, which is scaled in one go and described only on request.
-        self._scaling: Scaling | None = None
+        self._encoder: Encoder | None = None
+        self._described: list[Column] | None = None
         self._by_name = True
-        self._donors = np.empty((0, 0))
-        self._imputer: Imputer | None = None
 
     @property
     def columns(self) -> list[Column]:
         """What was learned about each input column."""
         if self._columns is None:
-            if self._scaling is None:
-                raise InputError("The preparation is not fitted yet: call fit first.")
-            self._columns = [
-                scaled_column(name, Format("number"), self._scaling.of_column(p), self.scale, p)
-                for p, name in enumerate(column_names([""] * len(self._scaling.unit)))
-            ]
-        return self._columns
+            raise InputError("The preparation is not fitted yet: call fit first.")
+        if self._encoder is None:
+            return self._columns
+        if self._described is None:
+            encoded = iter(self._encoder.describe(self._typed_columns))
+            self._described = [next(encoded) if each.is_used else each for each in self._columns]
+        return self._described
 
     @property
     def used(self) -> list[Column]:
-        """The columns that have a part in the prepared matrix."""
-        return [column for column in self.columns if column.positions]
+        """The columns that the detector sees."""
+        return [column for column in self.columns if column.is_used]
+
+    @property
+    def encoder(self) -> Encoder:
+        """The second stage, from the typed table to the matrix."""
+        if self._encoder is None:
+            raise InputError("The preparation is not fitted to make a matrix: call fit first.")
+        return self._encoder
 
     @property
     def formats(self) -> dict[str, Format]:
@@ -91,10 +87,10 @@ class Preparation:
 
         Before fitting, these are the kinds that the options give.
         """
-        if self._columns is None and self._scaling is None:
+        if self._columns is None:
             told = self.kinds | dict.fromkeys(self.drop, "dropped")
             return {str(name): _format_of(kind) for name, kind in told.items()}
-        return {c.name: c.format if c.positions else Format("text") for c in self.columns}
+        return {c.name: c.format if c.is_used else Format("text") for c in self.columns}
 
     def summary(self) -> list[str]:
         """A few lines that say what was done with each column."""
@@ -114,7 +110,7 @@ class Preparation:
         wanted |= {n: Format("text") for n in names if frame[n].dtype.name == "category"}
         wanted |= {name: _format_of(kind) for name, kind in told.items()}
         frame, formats = typed(data, frame, wanted)
-        self._columns = fit_columns(frame, formats, told, keep, self.scale)
+        self._columns = fit_columns(frame, formats, told, keep)
         if not self.used:
             raise InputError(
                 f"No column is left to compare the rows by. {'. '.join(self.summary())}. "
@@ -122,29 +118,38 @@ class Preparation:
             )
         return frame
 
-    def _learn(self, data: Any) -> np.ndarray:
+    def fit_typed(self, data: Any) -> TypedTable:
+        """Learn the first stage alone from the training rows, and return their typed table."""
         array = plain_array(data)
         shape = np.shape(data.frame if isinstance(data, Table) else data)
         if 0 in shape:
             raise InputError(f"The table has no {'columns' if shape[0] else 'rows'}.")
-        self._columns = self._scaling = self._imputer = None
+        self._columns = self._encoder = self._described = None
         self._by_name = isinstance(data, Table | pd.DataFrame)
         if array is None or self.drop or self.kinds:
-            X = self._encode(self._fit_frame(data, array is not None))
-        else:
-            self._scaling = fit_scaling(array, self.scale)
-            X = self._scaling.apply(array)
-        self._donors = choose_donors(X)
-        return X
+            return self.typed_cells(self._fit_frame(data, array is not None))
+        table = TypedTable.of_numbers(array, self.scale)
+        self._columns = list(table.columns)
+        return table
 
     def fit(self, data: Any) -> Self:
         """Learn from the training rows."""
-        self._learn(data)
+        self._encoder = Encoder(self.scale).fit(self.fit_typed(data))
         return self
 
     def fit_transform(self, data: Any) -> np.ndarray:
-        """Learn from the training rows, and prepare them."""
-        return self._complete(self._learn(data))
+        """Learn from the training rows, and return their matrix."""
+        table = self.fit_typed(data)
+        self._encoder = Encoder(self.scale)
+        return self._encoder.fit_transform(table)
+
+    def fit_input(self, data: Any, takes: str) -> Any:
+        """Learn from the training rows, and return them as a detector that `takes` this wants."""
+        return self.fit_typed(data) if takes == "table" else self.fit_transform(data)
+
+    def input(self, data: Any, takes: str) -> Any:
+        """Return any rows as a detector that `takes` this wants them."""
+        return self.typed(data) if takes == "table" else self.transform(data)
 
     def cells(self, data: Any) -> pd.DataFrame:
         """The used columns of `data`, under their fitted names and read as their fitted kinds.
@@ -171,66 +176,54 @@ class Preparation:
         cells, _ = typed(data, frame, {sources[column.name]: column.format for column in used})
         return cells.set_axis([column.name for column in used], axis=1)
 
+    def typed(self, data: Any) -> TypedTable:
+        """Return the typed table of any rows."""
+        array, columns = plain_array(data), self._typed_columns
+        all_numbers = all(column.kind == "number" for column in self._columns or ())
+        if array is not None and all_numbers and array.shape[1] == len(columns):
+            return replace(TypedTable.of_numbers(array, self.scale), columns=columns)
+        return self.typed_cells(self.cells(data))
+
+    def typed_cells(self, cells: pd.DataFrame) -> TypedTable:
+        """The same, for a caller who already has the result of `cells`."""
+        columns, by_name = self._typed_columns, dict(cells.items())
+        values = np.empty((len(cells), len(columns)), order="F")
+
+        def fill(place: int) -> None:
+            values[:, place] = columns[place].typed_values(by_name[columns[place].name])
+
+        map_columns(fill, range(len(columns)), len(cells))
+        return TypedTable(values, columns, self.scale)
+
     def transform(self, data: Any) -> np.ndarray:
         """Prepare any rows. Each result depends on its own row and the training rows only."""
-        array = plain_array(data)
-        if self._scaling and array is not None and array.shape[1] == len(self._scaling.unit):
-            return self._complete(self._scaling.apply(array))
-        return self.transform_cells(self.cells(data))
+        table = self.typed(data)
+        return self.encoder.transform(table)
 
-    def transform_cells(self, cells: pd.DataFrame) -> np.ndarray:
-        """The same, for a caller who already has the result of `cells`."""
-        return self._complete(self._encode(cells))
+    @property
+    def _typed_columns(self) -> tuple[Column, ...]:
+        return tuple(column for column in self._columns or self.columns if column.is_used)
 
-    def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """Up to about 4,000 prepared training rows, and which values were not filled in."""
-        return self._complete(self._donors.copy()), ~np.isnan(self._donors)
-
-    def _encode(self, cells: pd.DataFrame) -> np.ndarray:
-        used, by_name = self.used, dict(cells.items())
-        X = np.empty((len(cells), used[-1].positions.stop))
-
-        def encode(column: Column) -> None:
-            X[:, column.positions.start : column.positions.stop] = column.encode(
-                by_name[column.name]
-            )
-
-        map_columns(encode, used, len(cells))
-        return X
-
-    def _complete(self, X: np.ndarray) -> np.ndarray:
-        missing = np.isnan(X)
-        if missing.any():
-            if self._imputer is None:
-                blocks = [(column.positions, column.kind == "category") for column in self.used]
-                self._imputer = Imputer(self._donors, blocks)
-            self._imputer.fill(X, np.unique(np.flatnonzero(missing) // X.shape[1]))
-        return X
-
-    def to_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Everything learned, as JSON values and arrays. The arrays hold some training rows."""
-        state = {
-            "version": STATE_VERSION,
+    def to_state(self) -> dict[str, Any]:
+        """Everything learned, as JSON values and arrays."""
+        return {
             "scale": self.scale,
             "by_name": self._by_name,
-            "columns": [column.to_state() for column in self.columns],
+            "columns": [column.to_state() for column in self._columns or self.columns],
+            "encoder": self._encoder and self._encoder.to_state(),
         }
-        return state, {"donors": self._donors}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
         """Rebuild a fitted preparation from `to_state`'s result."""
-        if state.get("version") != STATE_VERSION:
-            raise InputError("The stored preparation is damaged, or needs a newer oddkit.")
         try:
             preparation = cls(state["scale"])
             preparation._by_name = bool(state["by_name"])
             preparation._columns = [Column.from_state(column) for column in state["columns"]]
-            preparation._donors = np.array(arrays["donors"], np.float64)
-            bounds = [0, *(column.positions.stop for column in preparation.used)]
-            starts = [column.positions.start for column in preparation.used]
-            if starts != bounds[:-1] or preparation._donors.shape[1:] != (bounds[-1],):
-                raise ValueError("its columns don't fit together")
-        except (KeyError, TypeError, ValueError) as error:
+            if state["encoder"] is not None:
+                preparation._encoder = Encoder.from_state(state["encoder"])
+            if not preparation.used:
+                raise ValueError("it uses no column")
+        except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"The stored preparation is damaged: {error}.") from None
         return preparation

@@ -21,10 +21,13 @@ def summarise(columns: Sequence[Column]) -> list[str]:
             used.setdefault(heading, []).append(f"{name} ({column.remark})")
         elif column.positions:
             used.setdefault(f"{HEADINGS[column.kind]}, {column.remark}", []).append(name)
+        elif column.is_used:
+            used.setdefault(f"{column.kind.title()}s", []).append(name)
         else:
             what = " as IDs" if column.kind == "identifier" else ""
             left_out.setdefault(f"Left out{what} ({column.remark})", []).append(name)
         if column.missing:
-            left_out.setdefault(FILLED, []).append(f"{name} ({column.missing:,})")
+            gaps = FILLED if column.positions else "Missing cells"
+            left_out.setdefault(gaps, []).append(f"{name} ({column.missing:,})")
     groups = {**used, **dict(sorted(left_out.items()))}
     return [f"{heading}: {listed(names, MOST_NAMES)}" for heading, names in groups.items()]

@@ -13,13 +13,13 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from oddkit.errors import InputError
-from oddkit.neighbors.search import thread_count
 from oddkit.tables.cells.chunks import Cells, holds, joined, rearranged
 from oddkit.tables.options import ReadOptions, option_hint
 from oddkit.tables.reading.grid import Grid
 from oddkit.tables.reading.limits import check_shape
 from oddkit.tables.reading.separators import find_separator, split_rows, usual_width
 from oddkit.tables.words import quoted
+from oddkit.threads import thread_count
 
 HEAD = 2**20
 EXCEL_HINT = re.compile(rb'"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n])')

@@ -2,8 +2,8 @@ import numpy as np
 
 from oddkit import GraphDetector, Reference, parameter
 from oddkit.neighbors import Neighborhoods, one_blas_thread
-from oddkit_detectors._angles import variance_over_pairs
-from oddkit_detectors._exact_angles import variance_over_all_pairs
+from oddkit_detectors.abod.all_pairs import variance_over_all_pairs
+from oddkit_detectors.abod.neighbor_pairs import variance_over_pairs
 
 
 class ABODDetector(GraphDetector):
@@ -50,6 +50,7 @@ class ABODDetector(GraphDetector):
             doi="10.1145/1401890.1401946",
         ),
     )
+    positional = ("n_neighbors", "contamination")
     divides_by_distance = True
     neutral_score = 0.0
 

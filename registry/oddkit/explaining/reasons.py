@@ -3,17 +3,16 @@
 import functools
 import warnings
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from oddkit.explaining.blame import Inquiry, score_amid
+from oddkit.explaining.peers import OrdinaryRows, Peers, ordinary_sample
+from oddkit.explaining.wording import Wording
 from oddkit.models import Model
 from oddkit.neighbors import in_parallel, slices
-from oddkit.scoring.blame import Inquiry, score_amid
-from oddkit.scoring.peers import OrdinaryRows, Peers, ordinary_sample
-from oddkit.scoring.source import Source
-from oddkit.scoring.wording import Wording
 from oddkit.tables import Column
 
 _CELLS_AT_ONCE = 1 << 18
@@ -34,8 +33,8 @@ _NO_CELL = Reason(None, "no one cell accounts for its score")
 class Explainer:
     """Works out the reasons of a table's rows when they are first wanted."""
 
-    def __init__(self, model: Model, source: Source, X: np.ndarray) -> None:
-        self._model, self._source, self._X = model, source, X
+    def __init__(self, model: Model, data: Any, X: Any) -> None:
+        self._model, self._data, self._X = model, data, X
         self._known: dict[int, list[Reason]] = {}
         self._wordings: dict[str, Wording] = {}
 
@@ -51,18 +50,22 @@ class Explainer:
 
     @functools.cached_property
     def _ordinary(self) -> OrdinaryRows:
-        return OrdinaryRows(self._model.detector.X_train_, self._model.outlier_scores_)
+        rows, scores = self._model.detector.X_train_, self._model.outlier_scores_
+        if rows is None:
+            rows, _ = self._model.preparation.encoder.training_sample()
+            scores = self._model.detector.outlier_score(rows)
+        return OrdinaryRows(rows, scores)
 
     @functools.cached_property
     def _cells(self) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore"):  # Preparing has already given them.
-            return self._model.preparation.cells(self._source.data)
+            return self._model.preparation.cells(self._data)
 
     def _peers(self, columns: list[Column]) -> Iterable[Peers]:
         """Each column's peers. A filled cell is our guess, not what "similar rows have"."""
         ordinary = self._ordinary
         if gappy := {column.name for column in columns if column.missing}:
-            sample, known = self._model.preparation.training_sample()
+            sample, known = self._model.preparation.encoder.training_sample()
             scores = score_amid(self._model.detector, sample, ordinary.rows)
 
         def find(column: Column) -> Peers:
@@ -74,6 +77,13 @@ class Explainer:
         return in_parallel(find, columns)
 
     def _explain(self, rows: np.ndarray) -> list[list[Reason]]:
+        found = (self._own_account if self._model.takes == "table" else self._blamed_cells)(rows)
+        sentences = self._model.detector.explain_rows(self._X[rows])
+        for reasons, sentence in zip(found, sentences, strict=True):
+            reasons += [Reason(None, str(sentence))] if sentence else []
+        return [reasons or [_NO_CELL] for reasons in found]
+
+    def _blamed_cells(self, rows: np.ndarray) -> list[list[Reason]]:
         detector, ordinary, X = self._model.detector, self._ordinary, self._X[rows]
         columns = _suspects(self._model.preparation.used, ordinary, X)
         unmet = [column for column in columns if column.name not in self._wordings]
@@ -82,9 +92,7 @@ class Explainer:
         wordings = [self._wordings[column.name] for column in columns]
         found: list[list[Reason]] = [[] for _ in rows]
         cells = [self._cells[column.name].iloc[rows] for column in columns]
-        filled = np.column_stack(
-            [np.isnan(own[:, 0]) for own in map(Column.encode, columns, cells)]
-        )
+        filled = np.column_stack(list(map(_is_filled, columns, cells)))
         inquiry = Inquiry(detector, ordinary, [each.peers for each in wordings])
         for blamed in inquiry.blame(X, filled):
             for column in np.unique(blamed.columns):
@@ -93,10 +101,25 @@ class Explainer:
                 texts = wordings[column].sentences(odd, X[own.rows], own.crowds)
                 for row, text in zip(own.rows.tolist(), texts, strict=True):
                     found[row].append(Reason(name, text))
-        if hasattr(detector, "explain_rows"):
-            for reasons, sentence in zip(found, detector.explain_rows(X), strict=True):
-                reasons += [Reason(None, str(sentence))] if sentence else []
-        return [reasons or [_NO_CELL] for reasons in found]
+        return found
+
+    def _own_account(self, rows: np.ndarray) -> list[list[Reason]]:
+        """For a detector of typed tables, the cell that it names itself."""
+        detector, table = self._model.detector, self._X.take(rows)
+        if "explains-by-column" not in detector.get_capabilities():
+            return [[] for _ in rows]
+        found = []
+        for row, place in zip(rows, detector.explain_columns(table).argmax(axis=1), strict=True):
+            column = table.columns[place]
+            value = column.show(self._cells[column.name].iloc[row])
+            found.append([Reason(column.name, f"{column.name} {value}")])
+        return found
+
+
+def _is_filled(column: Column, cells: pd.Series) -> np.ndarray:
+    values = column.typed_values(cells)
+    first, last = column.coming or (np.inf, np.inf)
+    return np.isnan(values) | ((values > first) & (values < last))
 
 
 def _suspects(columns: list[Column], ordinary: OrdinaryRows, X: np.ndarray) -> list[Column]:

@@ -1,15 +1,26 @@
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from oddkit import Detector, Reference
 from oddkit.neighbors import in_parallel, slices
-from oddkit_detectors._auto_cells import CurvedCells, LinearCells
-from oddkit_detectors._auto_landmarks import Landmarks, evenly, ordinary_rows, staggered
-from oddkit_detectors._auto_scales import Scales
+from oddkit_detectors.auto.cells import CurvedCells, LinearCells
+from oddkit_detectors.auto.landmarks import Landmarks, evenly, ordinary_rows, staggered
+from oddkit_detectors.auto.part import Part
+from oddkit_detectors.auto.scales import Scales
 
 _SAMPLE = 8192
 _ALARM_QUANTILE = 0.97
 _ALARM_WEIGHT = 20
 _CELLS_AT_ONCE = 1 << 16
+_PARTS: dict[str, type[Part]] = {
+    "scales_": Scales,
+    "compressed_landmarks_": Landmarks,
+    "range_landmarks_": Landmarks,
+    "linear_cells_": LinearCells,
+    "curved_cells_": CurvedCells,
+}
 
 
 class AutoDetector(Detector):
@@ -56,6 +67,7 @@ class AutoDetector(Detector):
         "column-scale-invariant",
         "clustered-anomalies",
         "explains-by-column",
+        "stores-state",
     )
     complexity = "O(n d log n) time; O(n d) memory"
     references = (
@@ -100,6 +112,14 @@ class AutoDetector(Detector):
         """Return about how much each cell adds to its row's score, as rows × columns."""
         with np.errstate(over="ignore"):  # What overflows is clipped.
             return np.vstack(in_parallel(self._cell_terms, _pieces(self.checked_rows(X))))
+
+    def to_state(self) -> dict[str, Any]:
+        state = super().to_state()
+        return state | {name: state[name].to_state() for name in _PARTS}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        parts = {name: kind.from_state(state[name]) for name, kind in _PARTS.items()}
+        super().restore({**state, **parts})
 
     def _cell_terms(self, X: np.ndarray) -> np.ndarray:
         standard = self.scales_.standard(X)

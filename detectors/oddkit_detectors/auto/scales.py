@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from oddkit.neighbors import in_parallel, slices
+from oddkit_detectors.auto.part import Part
 
 # Deviations count towards a column's spread up to this many times its usual one.
 _CAP = 20
@@ -15,12 +16,12 @@ _LARGEST = 1e100
 _KNOT_LEVELS = ndtr(np.array([-2, -1, 1, 2]))
 
 
-class Scales:
+class Scales(Part):
     """Each varying column's median, robust spread, range and normal scores."""
 
     def __init__(self, X: np.ndarray) -> None:
         varies = (X[0] != X).any(axis=0)
-        self.constant, self.first_row = ~varies, X[0].copy()
+        self.constant, self.constant_values = ~varies, np.where(varies, 0, X[0])
         self.kept = np.flatnonzero(varies) if varies.any() else np.array([0])
         # Halves, so that the difference of any two finite values is finite.
         self.half_median, self.half_spread, self.range = np.ones((3, len(self.kept), 1))
@@ -36,7 +37,7 @@ class Scales:
 
     def broken_constants(self, X: np.ndarray) -> np.ndarray:
         """Mark the cells that differ from a column that never varied."""
-        return self.constant & (self.first_row != X)
+        return self.constant & (self.constant_values != X)
 
     def standard(self, X: np.ndarray) -> np.ndarray:
         """Return X (rows × columns) as varying columns × rows, in spreads from each median."""

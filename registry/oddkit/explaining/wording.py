@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pandas as pd
 
-from oddkit.scoring.crowds import AMONG
-from oddkit.scoring.peers import EVERYONE, Peers
+from oddkit.explaining.crowds import AMONG
+from oddkit.explaining.peers import EVERYONE, Peers
 from oddkit.tables.preparing.categories import UNSEEN
 
 _RARE = 0.01

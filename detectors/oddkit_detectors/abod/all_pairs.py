@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddkit.neighbors import in_parallel, kneighbors, pairwise_distances, slices
-from oddkit_detectors import _angles
+from oddkit_detectors.abod import neighbor_pairs
 
 _NEAR = 16
 # Up to this many columns, one matrix product gives many rows' moments at once.
@@ -42,7 +42,9 @@ def variance_over_all_pairs(points: np.ndarray, others: np.ndarray, weighted: bo
     if few:
         for piece in slices(len(points), near_count * (near_count + points.shape[1])):
             offsets = others[near[piece]] - points[piece, None]
-            variance[piece] = _angles.variance_over_pairs(offsets, distances[piece], weighted)
+            variance[piece] = neighbor_pairs.variance_over_pairs(
+                offsets, distances[piece], weighted
+            )
         return variance
 
     skipped = np.column_stack([near, np.arange(len(near))]) if own else near
@@ -52,7 +54,7 @@ def variance_over_all_pairs(points: np.ndarray, others: np.ndarray, weighted: bo
             variance[group] = _by_expansion(
                 points[group], others, skipped[group], center, unit, weighted
             )
-    units = _angles.unit_length(distances)
+    units = neighbor_pairs.unit_length(distances)
     rest = np.flatnonzero(~np.isfinite(variance))
 
     def one_by_one(piece: slice) -> None:
@@ -118,19 +120,21 @@ def _by_expansion(
         own = [own[0], own[1] - tt * own[0], own[2] - 2 * tt * own[1] + tt**2 * own[0]]
 
         near = others[skipped[piece, :_NEAR]] - points[piece, None]
-        near_weights = _angles.invert(near, np.full(len(x), unit)) ** weighted
+        near_weights = neighbor_pairs.invert(near, np.full(len(x), unit)) ** weighted
         mean, spread = _moments(near, near_weights, _FarRows(weight, t, scatter, np.array(own)))
         return np.where(spread > _TRUSTED_SHARE * mean**2, spread, np.nan)
 
     pieces = slices(len(points), len(others) + cell.size, 1 << 20)
-    return _angles.in_true_units(np.concatenate(in_parallel(variance, pieces)), np.array(unit))
+    return neighbor_pairs.in_true_units(
+        np.concatenate(in_parallel(variance, pieces)), np.array(unit)
+    )
 
 
 def _by_offsets(
     offsets: np.ndarray, skipped: np.ndarray, unit: np.ndarray, weighted: bool
 ) -> float:
     """One row's variance, from centred u, which keep their digits however far off the row is."""
-    weights = _angles.invert(offsets[None], unit)[0] ** weighted
+    weights = neighbor_pairs.invert(offsets[None], unit)[0] ** weighted
     near, near_weights = offsets[None, skipped[:_NEAR]], weights[None, skipped[:_NEAR]]
     offsets[skipped], weights[skipped] = 0, 0
     t = weights @ offsets / weights.sum()
@@ -139,7 +143,7 @@ def _by_offsets(
     own = np.array([[weights**2 @ own_w**power] for power in range(3)])
     offsets *= np.sqrt(weights)[:, None]
     far = _FarRows(weights.sum(keepdims=True), t[None], (offsets.T @ offsets)[None], own)
-    return _angles.in_true_units(_moments(near, near_weights, far)[1], unit)[0]
+    return neighbor_pairs.in_true_units(_moments(near, near_weights, far)[1], unit)[0]
 
 
 def _moments(near: np.ndarray, weights: np.ndarray, far: _FarRows) -> tuple[np.ndarray, np.ndarray]:
@@ -156,10 +160,14 @@ def _moments(near: np.ndarray, weights: np.ndarray, far: _FarRows) -> tuple[np.n
     within += np.vecdot(weights, np.vecdot(near @ scatter, near))
 
     sizes = np.column_stack(
-        [_angles.pair_weights(weights), weights * far.weight[:, None], far_pairs]
+        [neighbor_pairs.pair_weights(weights), weights * far.weight[:, None], far_pairs]
     )
     means = np.column_stack(
-        [_angles.pair_products(near), np.vecdot(near, t[:, None]), np.vecdot(t, t) + far_shift]
+        [
+            neighbor_pairs.pair_products(near),
+            np.vecdot(near, t[:, None]),
+            np.vecdot(t, t) + far_shift,
+        ]
     )
     mean = np.vecdot(sizes, means) / sizes.sum(axis=1)
     return mean, (np.vecdot(sizes, np.square(means - mean[:, None])) + within) / sizes.sum(axis=1)

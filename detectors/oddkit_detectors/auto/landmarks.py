@@ -1,8 +1,11 @@
 """Wide neighbourhoods at a fixed cost a row, from a few landmarks. Tables are columns × rows."""
 
+import functools
+
 import numpy as np
 
 from oddkit.neighbors import Index
+from oddkit_detectors.auto.part import Part
 
 _LANDMARKS = 256
 _ORDINARY_SHARE = 0.9
@@ -27,12 +30,16 @@ def ordinary_rows(table: np.ndarray) -> np.ndarray:
     return rows[reach <= np.quantile(reach, _ORDINARY_SHARE, method="higher") * (1 + 1e-9)]
 
 
-class Landmarks:
+class Landmarks(Part):
     """An even sample of the given rows of a table."""
 
     def __init__(self, table: np.ndarray, rows: np.ndarray, metric: str) -> None:
         chosen = evenly(rows, _LANDMARKS)
-        self.index, self.count = Index(table.T[chosen], metric), len(chosen)
+        self.points, self.metric, self.count = table.T[chosen], metric, len(chosen)
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        return Index(self.points, self.metric)
 
     def remoteness(self, table: np.ndarray) -> np.ndarray:
         """Return each row's mean distance to the nearest tenth of the landmarks."""
@@ -44,7 +51,7 @@ class Landmarks:
 
     def _nearest(self, table: np.ndarray, k: int) -> np.ndarray:
         """The distances to the k nearest landmarks, among which a row does not count itself."""
-        distances, _ = self.index.nearest(k + 1, table.T)
+        distances, _ = self._index.nearest(k + 1, table.T)
         is_landmark = distances[:, 0] == 0
         distances[is_landmark, :-1] = distances[is_landmark, 1:]
         return distances[:, :-1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddkit import Detector, Reference, parameter
 from oddkit.neighbors import in_parallel, slices
-from oddkit_detectors._ranks import Tails, is_skewed_left, tails_among, tails_within
+from oddkit_detectors.ecod.tails import Tails, is_skewed_left, tails_among, tails_within
 
 # Sums of multiples of this are exact, so equal terms give equal scores in any order or batch.
 _GRAIN = 2.0**-36
@@ -46,7 +46,9 @@ class ECODDetector(Detector):
         "deterministic",
         "column-scale-invariant",
         "explains-by-column",
+        "stores-state",
     )
+    state_holds_rows = False  # Each column is sorted on its own.
     complexity = "O(n d log n) time; O(n d) memory"
     references = (
         Reference(

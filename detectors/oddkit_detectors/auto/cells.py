@@ -1,11 +1,14 @@
 """How far each cell lies from what the rest of its row predicts. Tables are columns × rows."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from oddkit.neighbors import in_parallel, one_blas_thread
+from oddkit_detectors.auto.part import Part
 
 # Wide tables are cut into groups of neighbouring columns, so that time is linear in the width, and
 # so that a regression has too few weights to learn its rows by heart.
@@ -17,10 +20,10 @@ _EDGES = np.array([-4.0, -1, 0, 1, 4])
 _BEST_FIT = 0.05
 
 
-class _Regression:
+class _Regression(Part):
     """A ridge regression of every column on the features of all the other columns."""
 
-    def __init__(self, features: np.ndarray, targets: np.ndarray, ridge: float) -> None:
+    def _regress(self, features: np.ndarray, targets: np.ndarray, ridge: float) -> None:
         """`features` is columns × features of a column × rows."""
         self.feature_means = features.mean(axis=2, keepdims=True)
         self.target_means = targets.mean(axis=1, keepdims=True)
@@ -38,12 +41,16 @@ class _Regression:
         with one_blas_thread():
             blocks, squares = zip(*in_parallel(regress, groups), strict=True)
         self.mean_square_miss = np.concatenate(squares)[:, None]
-        # Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly.
-        self.weights = sparse.block_diag([sparse.coo_array(block) for block in blocks], "csr")
+        self.blocks = list(blocks)
 
-    def misses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    @functools.cached_property
+    def _weights(self) -> Any:
+        """Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly."""
+        return sparse.block_diag([sparse.coo_array(block) for block in self.blocks], "csr")
+
+    def _misses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
         centered = (features - self.feature_means).reshape(-1, targets.shape[1])
-        return np.abs(targets - self.target_means - self.weights @ centered)
+        return np.abs(targets - self.target_means - self._weights @ centered)
 
 
 def _group_count(table: np.ndarray) -> int:
@@ -64,20 +71,20 @@ def _weights(features: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndar
     return weights.reshape(columns, -1)
 
 
-class LinearCells:
+class LinearCells(_Regression):
     """Misses of straight-line predictions, in units of those of the rows that it was given."""
 
     def __init__(self, values: np.ndarray) -> None:
         ridge = max(0.1 * values.var(axis=1).mean(), 1e-9)
-        self.regression = _Regression(values[:, None], values, ridge)
-        self.usual = np.sqrt(self.regression.mean_square_miss + ridge)
+        self._regress(values[:, None], values, ridge)
+        self.usual = np.sqrt(self.mean_square_miss + ridge)
 
     def misses(self, values: np.ndarray) -> np.ndarray:
         """Return each cell's miss."""
-        return self.regression.misses(values[:, None], values) / self.usual
+        return self._misses(values[:, None], values) / self.usual
 
 
-class CurvedCells:
+class CurvedCells(_Regression):
     """Misses of broken-line predictions of normal scores, in about standard deviations.
 
     A miss is magnified only as far as its column is predictable. So a rare flag counts by its
@@ -92,13 +99,13 @@ class CurvedCells:
         weights = (columns + bends) / _group_count(scores)
         self.edges = _EDGES if rows >= _ROWS_PER_WEIGHT * weights else _EDGES[[0, -1]]
         features, tamed = self._features(scores), scores.clip(_EDGES[0], _EDGES[-1])
-        self.regression = _Regression(features, tamed, 0.001 + 1 / rows)
+        self._regress(features, tamed, 0.001 + 1 / rows)
         spread = np.maximum(tamed.std(axis=1, keepdims=True), 1 / rows)
-        self.usual = (np.sqrt(self.regression.mean_square_miss) / spread).clip(_BEST_FIT, 1)
+        self.usual = (np.sqrt(self.mean_square_miss) / spread).clip(_BEST_FIT, 1)
 
     def misses(self, scores: np.ndarray) -> np.ndarray:
         """Return each cell's miss."""
-        return self.regression.misses(self._features(scores), scores) / self.usual
+        return self._misses(self._features(scores), scores) / self.usual
 
     def _features(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, None].clip(self.edges[:-1, None], self.edges[1:, None])

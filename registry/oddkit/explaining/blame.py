@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 
 from oddkit.detector.base import Detector
-from oddkit.scoring.peers import EVERYONE, OrdinaryRows, Peers
+from oddkit.explaining.peers import EVERYONE, OrdinaryRows, Peers
 
 _MOST_TURNS = 3
 _STAGES = (1, 3, 8, 48)  # How many of a row's trials each stage has reached, the weightiest first.
@@ -54,7 +54,7 @@ class Inquiry:
         rows, scores = np.arange(len(X)), self._score(X)
         crowds, oddness = self._compare(X)
         weight, odd = _weights(oddness) * ~filled.repeat(2, axis=1), oddness >= _ODD
-        if hasattr(self._detector, "explain_columns"):
+        if "explains-by-column" in self._detector.get_capabilities():
             weight *= self._own_account(X)
         found, last_fall = [], np.full(len(X), -1)
         for turn in range(_MOST_TURNS):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from oddkit.scoring.crowds import Amounts, Levels
+from oddkit.explaining.crowds import Amounts, Levels
 from oddkit.tables import Column
 
 EVERYONE = 0  # The number of the crowd that holds all ordinary rows.

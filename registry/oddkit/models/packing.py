@@ -1,0 +1,74 @@
+"""Turning a state into one JSON value and a set of plain arrays, and back.
+
+`{"mean": array, "by_place": {2: 0.5}}` becomes
+`{"mean": {"$array": "0"}, "by_place": {"$pairs": [[2, 0.5]]}}`, with the array under the name "0".
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from oddkit.detector.base import Detector
+from oddkit.errors import InputError
+
+
+def pack(state: Any, describe: Callable[[Detector], Any]) -> tuple[Any, dict[str, np.ndarray]]:
+    """Return the JSON value and the arrays. `describe` gives the state of a detector within."""
+    arrays: dict[int, tuple[str, np.ndarray]] = {}  # By identity: members may share their rows.
+
+    def packed(value: Any) -> Any:
+        if isinstance(value, np.number | np.bool_):
+            return value.item()
+        if isinstance(value, str | int | float | None):
+            return value
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            return {"$array": arrays.setdefault(id(value), (str(len(arrays)), value))[0]}
+        if isinstance(value, Detector):
+            return {"$detector": packed(describe(value))}
+        if isinstance(value, list | tuple):
+            return [packed(item) for item in value]
+        if not isinstance(value, Mapping):
+            raise InputError(
+                f"{value!r:.80} cannot be stored: a model holds JSON values, arrays of numbers and "
+                "fitted detectors."
+            )
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: packed(item) for key, item in value.items()}
+        return {"$pairs": packed(list(value.items()))}
+
+    return packed(state), dict(arrays.values())
+
+
+def unpack(value: Any, arrays: Mapping[str, np.ndarray], restore: Callable[[Any], Any]) -> Any:
+    """Undo `pack`, but for tuples, which come back as lists unless they are keys."""
+
+    def unpacked(value: Any) -> Any:
+        match value:
+            case list():
+                return [unpacked(item) for item in value]
+            case {"$array": name}:
+                return arrays[name]
+            case {"$detector": record}:
+                return restore(unpacked(record))
+            case {"$pairs": pairs}:
+                return {tuple(k) if isinstance(k, list) else k: v for k, v in unpacked(pairs)}
+            case dict():
+                return {key: unpacked(item) for key, item in value.items()}
+        return value
+
+    return unpacked(value)
+
+
+def copy_of_state(state: Any) -> Any:
+    """Return a state as it would come back from a file, but with the same detectors within."""
+    detectors: list[Detector] = []
+
+    def place_of(detector: Detector) -> int:
+        detectors.append(detector)
+        return len(detectors) - 1
+
+    value, arrays = pack(state, place_of)
+    return unpack(
+        value, {name: each.copy() for name, each in arrays.items()}, detectors.__getitem__
+    )

@@ -1,0 +1,178 @@
+"""The fitted way from a typed table to a matrix of finite numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from oddkit.errors import check_choice
+from oddkit.tables.options import SCALES
+from oddkit.tables.preparing.categories import ABSENT, place_all
+from oddkit.tables.preparing.column import Column
+from oddkit.tables.preparing.imputation import Imputer, choose_donors
+from oddkit.tables.preparing.sampling import sample_rows
+from oddkit.tables.preparing.scaling import Scaling, fit_scaling, standard_ranks
+from oddkit.tables.typed import INFINITE, TypedTable
+from oddkit.threads import in_parallel, map_columns, slices
+
+CONTEXT_ROWS = 20_000
+CONTEXT_CELLS = 1_000_000
+YEAR = 366
+
+
+class Encoder:
+    """Scales numbers and dates, gives each level of a category a point, and fills the gaps.
+
+    Args:
+        scale: `standard`, `minmax`, `robust` or `none`.
+    """
+
+    _scaling: Scaling  # Of every column of the table; a category's part is not used.
+    _points: dict[int, np.ndarray]  # By a category's place: each level's point, then an unseen's.
+    _coming: dict[int, tuple[float, ...]]  # By a date's place: see `Column.coming`.
+    _donors: np.ndarray
+
+    def __init__(self, scale: str = "standard") -> None:
+        check_choice(scale, SCALES, "scale")
+        self.scale = scale
+        self._imputer: Imputer | None = None
+
+    def fit(self, table: TypedTable) -> Self:
+        """Learn from the training rows."""
+        self._learn(table)
+        return self
+
+    def fit_transform(self, table: TypedTable) -> np.ndarray:
+        """Learn from the training rows, and return their matrix."""
+        return self._complete(self._learn(table))
+
+    def transform(self, table: TypedTable) -> np.ndarray:
+        """Return any rows' matrix. Each depends on its own row and the training rows only."""
+        return self._complete(self._encode(table))
+
+    def describe(self, columns: Sequence[Column]) -> list[Column]:
+        """Return the table's columns, each with its place in the matrix and the way there."""
+        remark = "not scaled" if self.scale == "none" else f"scaled ({self.scale})"
+        return [
+            replace(column, positions=positions, points=self._points[place])
+            if place in self._points
+            else replace(
+                column,
+                positions=positions,
+                remark=remark,
+                scaling=self._scaling.of_column(place),
+                coming=self._coming.get(place, ()),
+            )
+            for place, (column, positions) in enumerate(zip(columns, self._blocks(), strict=True))
+        ]
+
+    def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """Up to about 4,000 prepared training rows, and which values were not filled in."""
+        return self._complete(self._donors.copy()), ~np.isnan(self._donors)
+
+    def to_state(self) -> dict[str, Any]:
+        """Everything learned, as JSON values and arrays."""
+        return {
+            "scale": self.scale,
+            "scaling": np.array(self._scaling),
+            "points": self._points,
+            "coming": self._coming,
+            "donors": self._donors,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Rebuild a fitted encoder from `to_state`'s result."""
+        encoder = cls(state["scale"])
+        encoder._scaling = Scaling(*np.array(state["scaling"], np.float64))
+        encoder._points = {at: np.array(each, np.float64) for at, each in state["points"].items()}
+        encoder._coming = {at: tuple(map(float, each)) for at, each in state["coming"].items()}
+        encoder._donors = np.array(state["donors"], np.float64)
+        if encoder._donors.shape[1:] != (encoder._blocks()[-1].stop,):
+            raise ValueError("the preparation's columns don't fit together")
+        return encoder
+
+    def _learn(self, table: TypedTable) -> np.ndarray:
+        parts = in_parallel(
+            lambda some: fit_scaling(_with_infinity(table.values[:, some]), self.scale),
+            slices(table.shape[1], len(table)),
+        )
+        self._scaling = Scaling(*np.hstack(parts))
+        self._points = _level_points(table, self.scale)
+        self._coming = {
+            place: _coming_year(table.values[:, place])
+            for place, kind in enumerate(table.kinds)
+            if kind == "date" and not np.isnan(table.values[:, place]).all()
+        }
+        X = self._encode(table)
+        self._donors, self._imputer = choose_donors(X), None
+        return X
+
+    def _blocks(self) -> list[range]:
+        """Each column's positions in the matrix."""
+        widths = np.ones(len(self._scaling.unit), int)
+        widths[list(self._points)] = [points.shape[1] for points in self._points.values()]
+        stops = widths.cumsum()
+        return list(map(range, (stops - widths).tolist(), stops.tolist()))
+
+    def _encode(self, table: TypedTable) -> np.ndarray:
+        if not self._points and not self._coming:
+            return self._scaling.apply(_with_infinity(table.values))
+        blocks = self._blocks()
+        X = np.empty((len(table), blocks[-1].stop))
+
+        def encode(place: int) -> None:
+            values, into = table.values[:, place], X[:, blocks[place].start : blocks[place].stop]
+            if place in self._points:
+                points = np.vstack([self._points[place], np.full(into.shape[1], np.nan)])
+                into[:] = points.take(_codes(values), axis=0)  # ABSENT counts from the end.
+                return
+            into[:, 0] = self._scaling.of_column(place).apply(_with_infinity(values))
+            if coming := self._coming.get(place):
+                into[(values > coming[0]) & (values < coming[1])] = np.nan
+
+        map_columns(encode, range(len(blocks)), len(table))
+        return X
+
+    def _complete(self, X: np.ndarray) -> np.ndarray:
+        missing = np.isnan(X)
+        if missing.any():
+            if self._imputer is None:
+                blocks = [(block, at in self._points) for at, block in enumerate(self._blocks())]
+                self._imputer = Imputer(self._donors, blocks)
+            self._imputer.fill(X, np.unique(np.flatnonzero(missing) // X.shape[1]))
+        return X
+
+
+def _with_infinity(values: np.ndarray) -> np.ndarray:
+    infinite = (values == INFINITE) | (values == -INFINITE)
+    return np.where(infinite, np.copysign(np.inf, values), values) if infinite.any() else values
+
+
+def _codes(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), ABSENT, values).astype(np.int32)
+
+
+def _coming_year(days: np.ndarray) -> tuple[float, ...]:
+    """The year after the last date, not counting a few far later ones, and short of those."""
+    days = days[~np.isnan(days)]
+    last = days[days <= np.quantile(days, 0.98, method="lower") + YEAR].max()
+    return float(last), float(days[days > last].min(initial=last + YEAR))
+
+
+def _level_points(table: TypedTable, scale: str) -> dict[int, np.ndarray]:
+    """The points of every category's levels, by the category's place."""
+    levels = {at: each.levels for at, each in enumerate(table.columns) if each.levels is not None}
+    if not levels:
+        return {}
+    most = np.clip(CONTEXT_CELLS // table.shape[1], 1000, CONTEXT_ROWS)
+    sample = table.values[sample_rows(len(table), most)]
+    numbers = np.delete(sample, list(levels), axis=1)
+    for column in numbers.T:
+        # Ranks, so that one wild cell doesn't hide how a column goes with the levels.
+        column[:] = standard_ranks(column)
+    placed = place_all(list(levels.values()), [_codes(sample[:, at]) for at in levels], numbers)
+    if scale == "minmax":
+        placed = [fit_scaling(points[:-1], scale).apply(points) for points in placed]
+    return dict(zip(levels, placed, strict=True))
