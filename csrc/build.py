@@ -1,4 +1,4 @@
-"""Tell cffi how to build the extension module `oddkit.neighbors._lib`."""
+"""Tell cffi how to build the extension module `oddkit._lib`."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ builder = FFI()
 builder.cdef((FOLDER / "oddkit.h").read_text())
 builder.cdef('extern "Python" int run_signal_handlers(void);')
 builder.set_source(
-    "oddkit.neighbors._lib",
+    "oddkit._lib",
     '#include <stdint.h>\n#include "oddkit.h"',
     sources=sorted(str(path) for path in [*FOLDER.glob("*.c"), *FOLDER.glob("simd/*.c")]),
     depends=sorted(str(path) for path in FOLDER.rglob("*.h")),

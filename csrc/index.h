@@ -1,6 +1,7 @@
 /* What the public functions hand to the kernels. */
 #pragma once
 #include "edges.h"
+#include "isolation.h"
 #include "scan.h"
 #include "tree.h"
 
@@ -69,6 +70,9 @@ typedef struct {
     Work *scan_rows; /* given a Search */
     /* Answers what it can of a search among the indexed rows, and lists the rest in `left`. */
     int64_t (*scan_pairs)(Job *job, Search *search, int32_t *left);
+    Work *walk_forest; /* given a ForestWalk */
+    Work *order_rows;  /* given an Ordering */
+    Work *grow_trees;  /* given a Planting */
 } Kernels;
 
 const Kernels *kernels_for(int cap);

@@ -3,7 +3,7 @@
 
 enum { ODD_EUCLIDEAN, ODD_MANHATTAN, ODD_CHEBYSHEV, ODD_COSINE };
 enum { ODD_PORTABLE, ODD_NEON, ODD_AVX2, ODD_AVX512 };
-enum { ODD_OK, ODD_NO_MEMORY, ODD_INTERRUPTED, ODD_TOO_MANY_EDGES };
+enum { ODD_OK, ODD_NO_MEMORY, ODD_INTERRUPTED, ODD_TOO_MANY_EDGES, ODD_NOT_TREES };
 enum { ODD_FASTEST, ODD_TREE, ODD_SCAN };
 
 /* Row numbers are 32-bit, and rounding errors stay bounded up to this many columns. */
@@ -69,3 +69,47 @@ int64_t odd_edges_count(const odd_edges *edges);
 int odd_edges_copy(odd_options options, const odd_edges *edges, int64_t *starts, int64_t *indices,
                    double *distances);
 void odd_edges_free(odd_edges *edges);
+
+/* Decision trees as arrays over all their nodes. A node with left < 0 is a leaf. Any other sends a
+ * row left if its feature is at most the threshold. With a width above 1, a node has that many
+ * features and weights, and their weighted sum is compared. */
+typedef struct {
+    int64_t count, trees, width;
+    int32_t *feature, *left, *right, *roots;
+    float *weight;
+    double *threshold, *value;
+    void *memory; /* set by odd_isolate alone */
+} odd_nodes;
+
+/* Trees see a table's value x as the float32 nearest to (x / 2 - origin) * scale, within 1e30. */
+typedef struct {
+    odd_table table;
+    const double *origin, *scale;
+} odd_scaled_table;
+
+typedef struct odd_forest odd_forest;
+
+/* Checks the nodes, and arranges them for walking. The forest borrows nothing. */
+int odd_forest_build(odd_options options, odd_nodes nodes, odd_forest **out);
+int64_t odd_forest_columns(const odd_forest *forest); /* the fewest that its input may have */
+void odd_forest_free(odd_forest *forest);
+
+/* Each row's sum of the values of its leaves, added in the order of the trees. */
+int odd_forest_sum_rows(odd_options options, const odd_forest *forest, odd_scaled_table rows,
+                        double *sums);
+int odd_forest_sum_columns(odd_options options, const odd_forest *forest, const float *columns,
+                           int64_t rows, double *sums);
+
+/* The row numbers, sorted by first column, then by second, and so on. */
+int odd_row_order(odd_options options, odd_table table, int32_t *order);
+
+typedef struct {
+    int64_t trees, samples, width;
+    uint64_t seed;
+    const double *depth_to_go; /* for a leaf of 0 to `samples` rows, what to add to its depth */
+} odd_isolation;
+
+/* Grows isolation trees on rows drawn by their places in `order`. Free the nodes in any case. */
+int odd_isolate(odd_options options, odd_scaled_table rows, const int32_t *order,
+                odd_isolation plan, odd_nodes *out);
+void odd_nodes_free(odd_nodes *nodes);

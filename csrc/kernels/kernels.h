@@ -11,6 +11,12 @@
 #include "tiles.h"
 #include "scan_rows.h"
 #include "scan_pairs.h"
+#include "columns.h"
+#include "walk_forest.h"
+#include "order_rows.h"
+#include "grow_forest.h"
 // clang-format on
 
-#define KERNELS(isa) {isa, pairwise, among, pack_index, walk_tree, scan_rows, scan_pairs}
+#define KERNELS(isa)                                                                               \
+    {isa,       pairwise,   among,       pack_index, walk_tree,                                    \
+     scan_rows, scan_pairs, walk_forest, order_rows, grow_trees}

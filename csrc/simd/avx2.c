@@ -44,6 +44,9 @@ INLINE vi vi_select(vi a, uint32_t bits) {
     vi lanes = vi_all(ones[bits]) >> 4 * vi_counting(0);
     return (vi)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)lanes);
 }
+INLINE vi vi_replace_above(vi a, vi old, vi new, vf x, vf limit) {
+    return a + ((a == old) & (x > limit) & (new - old));
+}
 
 INLINE vd vd_min(vd a, vd b) { return _mm256_min_pd(a, b); }
 INLINE vd vd_max(vd a, vd b) { return _mm256_max_pd(a, b); }

@@ -32,6 +32,12 @@ INLINE vi vi_add_dot(vi sum, vi a, vi b) {
 INLINE vi vi_select(vi a, uint32_t bits) {
     return (vi)_mm512_mask_compress_epi32((__m512i)a, bits, (__m512i)a);
 }
+INLINE vi vi_replace_above(vi a, vi old, vi new, vf x, vf limit) {
+    __asm__("" : "+v"(new)); /* or gcc loads it again for every vector */
+    __mmask16 above = _mm512_cmp_ps_mask(limit, x, _CMP_LT_OQ);
+    __mmask16 both = _mm512_mask_cmpeq_epi32_mask(above, (__m512i)a, (__m512i)old);
+    return (vi)_mm512_mask_mov_epi32((__m512i)a, both, (__m512i)new);
+}
 
 INLINE vd vd_min(vd a, vd b) { return _mm512_min_pd(a, b); }
 INLINE vd vd_max(vd a, vd b) { return _mm512_max_pd(a, b); }

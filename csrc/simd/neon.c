@@ -24,6 +24,9 @@ INLINE vi vi_select(vi a, uint32_t bits) {
                                  {C, D}, {A, C, D}, {B, C, D}, {A, B, C, D}};
     return (vi)vqtbl1q_u8((uint8x16_t)a, (uint8x16_t)bytes[bits]);
 }
+INLINE vi vi_replace_above(vi a, vi old, vi new, vf x, vf limit) {
+    return a + ((a == old) & (x > limit) & (new - old));
+}
 
 INLINE vd vd_min(vd a, vd b) { return vminnmq_f64(a, b); }
 INLINE vd vd_max(vd a, vd b) { return vmaxnmq_f64(a, b); }

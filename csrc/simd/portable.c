@@ -29,6 +29,9 @@ INLINE vi vi_select(vi a, uint32_t bits) {
     UNROLLED_FOR (int i = 0; i < LANES; i++, bits &= bits - 1) a[i] = lanes[__builtin_ctz(bits)];
     return a;
 }
+INLINE vi vi_replace_above(vi a, vi old, vi new, vf x, vf limit) {
+    return a + ((a == old) & (x > limit) & (new - old));
+}
 
 INLINE vd vd_min(vd a, vd b) { return (vd)choose((vi)(a < b), (vi)a, (vi)b); }
 INLINE vd vd_max(vd a, vd b) { return (vd)choose((vi)(a > b), (vi)a, (vi)b); }

@@ -8,6 +8,7 @@
  *   vi_count_at_most(count, a, b)    adds 1 to each lane in which a <= b
  *   vi_add_dot(sum, a, b)            adds to each lane the dot product of its two 16-bit halves
  *   vi_select(a, bits)               moves the lanes whose bits are set to the front
+ *   vi_replace_above(a, old, new, x, limit)   `new` in the lanes where a == old and x > limit
  *   vd_load_first(from, count)       reads no further; the other lanes are zero
  *   vd_evens(a, b), vd_odds(a, b)    every second lane of a, then of b
  *   vd_at_most(a, b), vd_sqrt(a)

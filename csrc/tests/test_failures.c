@@ -28,13 +28,29 @@ static odd_table make_table(int rows, int columns) {
 }
 
 typedef struct {
-    double distances[ROWS * K], radii[ROWS], among[K * K];
+    double distances[ROWS * K], radii[ROWS], among[K * K], depths[ROWS];
     int64_t indices[ROWS * K], within, containing;
 } Answers;
 
 static int count_edges(int status, odd_edges *edges, int64_t *count) {
     if (status == ODD_OK) *count = odd_edges_count(edges);
     odd_edges_free(edges);
+    return status;
+}
+
+static int use_forest(odd_options options, odd_table table, double *depths) {
+    static int32_t order[ROWS];
+    static const double depth_to_go[ROWS + 1];
+    odd_scaled_table rows = {table, table.values, table.values};
+    odd_nodes nodes = {0};
+    odd_forest *forest = NULL;
+    odd_isolation plan = {8, ROWS, 1, 0, depth_to_go};
+    int status = odd_row_order(options, table, order);
+    if (!status) status = odd_isolate(options, rows, order, plan, &nodes);
+    if (!status) status = odd_forest_build(options, nodes, &forest);
+    if (!status) status = odd_forest_sum_rows(options, forest, rows, depths);
+    odd_forest_free(forest);
+    odd_nodes_free(&nodes);
     return status;
 }
 
@@ -61,7 +77,7 @@ static int use_everything(odd_table table, Answers *out) {
     }
     odd_balls_free(balls);
     odd_index_free(index);
-    return status;
+    return status ? status : use_forest(options, table, out->depths);
 }
 
 /* A failure is either reported or made up for. */

@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
-from sklearn.preprocessing import MinMaxScaler
 
 import oddkit
 
@@ -28,11 +27,14 @@ def test_lof_equals_scikit_learn():
     assert_allclose(ours.score_samples(NEW), peer.score_samples(NEW), rtol=1e-9)
 
 
-def test_iforest_equals_scikit_learn():
-    scaler = MinMaxScaler().fit(X)
-    peer = IsolationForest(random_state=3).fit(scaler.transform(X))
-    ours = fitted("iforest", random_state=3)
-    assert_allclose(ours.score_samples(NEW), peer.score_samples(scaler.transform(NEW)), rtol=1e-9)
+@pytest.mark.parametrize("max_samples", [8, 100])
+def test_iforest_comes_to_scikit_learns_scores_with_many_trees(max_samples):
+    rows = np.column_stack([X, X[:, 0] > 6, np.ones(len(X))])
+    peer = IsolationForest(n_estimators=500, max_samples=max_samples, random_state=0).fit(rows)
+    ours = oddkit.create("iforest", n_estimators=5000, max_samples=max_samples).fit(rows)
+    gaps = ours.score_samples(rows) - peer.score_samples(rows)
+    assert abs(gaps.mean()) < 0.003
+    assert gaps.std() < 0.007
 
 
 @pytest.mark.parametrize("method", ["largest", "mean", "median"])

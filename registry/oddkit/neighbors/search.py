@@ -8,14 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oddkit.errors import InputError, suggestion
+from oddkit.native import Floats, Integers, TooManyEdges, instruction_set
 from oddkit.neighbors import _native
-from oddkit.neighbors._native import (
-    Edges,
-    Floats,
-    Integers,
-    TooManyEdges,
-    instruction_set,
-)
+from oddkit.neighbors._native import Edges
 from oddkit.threads import thread_count
 
 __all__ = [

@@ -1,0 +1,65 @@
+/* Reading one column for some of a table's rows, and parting the rows by it. */
+
+typedef float half_vf __attribute__((vector_size(VECTOR_BYTES / 2)));
+
+INLINE half_vf narrowed(vd values) { return __builtin_convertvector(values, half_vf); }
+
+/* As in an odd_scaled_table. The limit keeps weighted sums finite in float32. */
+INLINE vd scaled_values(vd values, vd origin, vd scale) {
+    return vd_max(vd_min((values * 0.5 - origin) * scale, vd_all(1e30)), vd_all(-1e30));
+}
+
+/* Past `count` rows, the last one repeats. */
+INLINE vd gather(const odd_table *table, const int32_t *rows, int64_t count, int64_t column) {
+    vd values = {0};
+    UNROLLED_FOR (int i = 0; i < DOUBLE_LANES; i++)
+        values[i] = row_of(table, rows[MIN(i, count - 1)])[column];
+    return values;
+}
+
+typedef struct {
+    double low, high;
+} Extent;
+
+INLINE Extent extent_of(vd low, vd high) {
+    UNROLLED_FOR (int lanes = DOUBLE_LANES; lanes > 1; lanes /= 2) {
+        low = vd_min(vd_evens(low, low), vd_odds(low, low));
+        high = vd_max(vd_evens(high, high), vd_odds(high, high));
+    }
+    return (Extent){low[0], high[0]};
+}
+
+/* Row numbers, each with a key. */
+typedef struct {
+    float *keys;
+    int32_t *rows;
+} Keyed;
+
+static Keyed take_keyed(Worker *worker, int64_t count) {
+    return (Keyed){TAKE(&worker->scratch, worker->job, float, count + BATCH),
+                   TAKE(&worker->scratch, worker->job, int32_t, count + BATCH)};
+}
+
+INLINE int append_lanes(Keyed to, int64_t at, vi keys, vi rows, uint32_t lanes) {
+    vi_store(to.keys + at, vi_select(keys, lanes));
+    vi_store(to.rows + at, vi_select(rows, lanes));
+    return __builtin_popcount(lanes);
+}
+
+/* Moves the items with keys up to the limit to the front, in their order, and counts them. */
+static int64_t part_by_key(Keyed items, int64_t count, float limit, Keyed spare) {
+    /* Whole vectors are written, so what lies just past the end is put back. */
+    vi keys_after = vi_load(items.keys + count), rows_after = vi_load(items.rows + count);
+    int64_t front = 0, back = 0;
+    for (int64_t i = 0; i < count; i += LANES) {
+        vi keys = vi_load(items.keys + i), rows = vi_load(items.rows + i);
+        uint32_t all = low_bits(MIN(count - i, LANES));
+        uint32_t low = vf_at_most((vf)keys, vf_all(limit)) & all;
+        front += append_lanes(items, front, keys, rows, low);
+        back += append_lanes(spare, back, keys, rows, all & ~low);
+    }
+    memcpy(items.keys + front, spare.keys, back * sizeof(float));
+    memcpy(items.rows + front, spare.rows, back * sizeof(int32_t));
+    vi_store(items.keys + count, keys_after), vi_store(items.rows + count, rows_after);
+    return front;
+}
