@@ -15,6 +15,7 @@ nav:
       - Data and metrics: data.md
       - The report: report.md
       - The run folder: run-folder.md
+      - Other libraries' detectors: baselines.md
       - Reproducing ADBench: adbench.md
   - Your own table:
       - Scoring a file: scoring.md

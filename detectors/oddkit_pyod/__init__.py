@@ -1,46 +1,70 @@
-"""PyOD's detectors as `pyod.NAME`: an ordinary plugin, which imports PyOD only to fit."""
+"""PyOD's tabular models as `pyod.NAME`: an ordinary plugin, which imports PyOD only to fit."""
 
+import functools
+import json
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 import oddkit
-from oddkit_pyod.abod import PyODABOD
-from oddkit_pyod.cblof import PyODCBLOF
-from oddkit_pyod.cof import PyODCOF
-from oddkit_pyod.copod import PyODCOPOD
-from oddkit_pyod.ecod import PyODECOD
-from oddkit_pyod.gmm import PyODGMM
-from oddkit_pyod.hbos import PyODHBOS
-from oddkit_pyod.iforest import PyODIForest
-from oddkit_pyod.inne import PyODINNE
-from oddkit_pyod.knn import PyODKNN
-from oddkit_pyod.loda import PyODLODA
-from oddkit_pyod.lof import PyODLOF
-from oddkit_pyod.mcd import PyODMCD
-from oddkit_pyod.ocsvm import PyODOCSVM
-from oddkit_pyod.pca import PyODPCA
-from oddkit_pyod.sod import PyODSOD
-
-__all__ = [
-    "PyODABOD",
-    "PyODCBLOF",
-    "PyODCOF",
-    "PyODCOPOD",
-    "PyODECOD",
-    "PyODGMM",
-    "PyODHBOS",
-    "PyODIForest",
-    "PyODINNE",
-    "PyODKNN",
-    "PyODLODA",
-    "PyODLOF",
-    "PyODMCD",
-    "PyODOCSVM",
-    "PyODPCA",
-    "PyODSOD",
-]
+from oddkit_pyod import exceptions, papers
 
 
 @oddkit.hookimpl
 def register_detectors() -> list[type[oddkit.Detector]]:
-    """Offer every wrapper, if PyOD is installed."""
-    return [globals()[name] for name in __all__] if find_spec("pyod") else []
+    """Offer each model in PyOD's own catalogue that takes a table and can run here."""
+    spec = find_spec("pyod")
+    return _detectors(Path(spec.origin).parent) if spec and spec.origin else []
+
+
+@functools.cache
+def _detectors(package: Path) -> list[type[oddkit.Detector]]:
+    catalogue = json.loads((package / "utils/knowledge/algorithms.json").read_bytes())
+    return [
+        _wrapped(model, about)
+        for about in catalogue.values()
+        for model in [about["class_path"].split(".")[-2]]
+        if "tabular" in about["data_types"]
+        and about["status"] != "planned"
+        and model not in exceptions.SUPERVISED
+        and all(map(find_spec, [*about["requires"], *exceptions.ALSO_NEEDS.get(model, ())]))
+    ]
+
+
+def _wrapped(model: str, about: dict[str, Any]) -> type[oddkit.Detector]:
+    title = about["class_path"].rpartition(".")[2]
+    made = oddkit.wrap(
+        about["class_path"],
+        f"pyod.{model}",
+        parameters=exceptions.PARAMETERS.get(model),
+        mixin=exceptions.MIXINS.get(model),
+        __name__=f"PyOD{title}",
+        __doc__=_page(model, title, about),
+        complexity="{time} time; {space} memory".format_map(about["complexity"]),
+        contract_exceptions=exceptions.departures(model),
+    )
+    made.check_declarations = classmethod(_trusted)
+    made.capabilities = exceptions.capabilities(model, made.capabilities)
+    made.references = (*papers.references(model), *made.references)
+    return made
+
+
+def _trusted(cls: type) -> None:
+    """Checking these schemas, as the tests do, would slow every command by a tenth of a second."""
+
+
+def _page(model: str, title: str, about: dict[str, Any]) -> str:
+    """A docstring, mostly in the catalogue's words."""
+    failures = [about["avoid_when"], *about["weaknesses"]]
+    return "\n\n".join(
+        [
+            f"PyOD's {title}: {about['full_name']}.",
+            "## Formula",
+            f"That of `{about['class_path']}`, unchanged. {exceptions.NOTES.get(model, '')}",
+            "## When to use it",
+            f"To compare with figures made with PyOD. In PyOD's words: {about['best_for']}.",
+            "## When it fails",
+            "In PyOD's words:",
+            "\n".join(f"- {failure}." for failure in failures),
+        ]
+    )

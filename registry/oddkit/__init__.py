@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from oddkit.spec import Spec as Spec
     from oddkit.spec import create as create
     from oddkit.tables.typed import TypedTable as TypedTable
+    from oddkit.wrapping import wrap as wrap
 
 # Each name is imported on first use, so that `oddkit --help` loads no numerical library.
 _EXPORTS = {
@@ -58,6 +59,7 @@ _EXPORTS = {
     "schema": "experiments:config_schema",
     "score": "scoring:score",
     "validate": "experiments:load_config",
+    "wrap": "wrapping:wrap",
 }
 __all__ = list(_EXPORTS)
 
