@@ -32,7 +32,7 @@ class KNNDetector(GraphDetector):
     """
 
     name = "knn"
-    capabilities = ("scores-new-rows", "neighbor-graph", "deterministic")
+    capabilities = ("scores-new-rows", "neighbor-graph", "deterministic", "held-out-scores")
     complexity = "The neighbour search: O(n log n) to O(n² d) time; O(n k) memory"
     references = (
         Reference(

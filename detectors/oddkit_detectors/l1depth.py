@@ -34,6 +34,7 @@ class L1DepthDetector(Detector):
 
     name = "l1depth"
     capabilities = ("scores-new-rows", "deterministic", "clustered-anomalies")
+    score_limit = 1.0
     complexity = "O(n² d) time; O(n d) memory"
     references = (
         Reference(

@@ -47,6 +47,7 @@ class LoOPDetector(GraphDetector):
     )
     divides_by_distance = True
     neutral_score = 0.0
+    score_limit = 1.0
 
     extent: float = parameter(
         3.0, "λ: a larger value lowers all scores, and keeps their order.", exclusiveMinimum=0

@@ -1,7 +1,9 @@
 """Slow, literal versions of the formulas, which share no code with the detectors."""
 
+import functools
 import itertools
 import math
+import statistics
 from collections import Counter
 
 import numpy as np
@@ -47,8 +49,41 @@ class Literal:
         formula = getattr(self, name)
         if name not in ("abod", "lof", "cof", "loop", "inflo", "ldof"):
             return [formula(x) for x in self.tuples(X)]
+        if self.has_too_few_locations(formula):
+            formula = functools.partial(self.steps, {"loop": 1, "abod": 0}.get(name))
         lowest = min(map(formula, self.counts))
         return [lowest if self.counts[x] > self.k else formula(x) for x in self.tuples(X)]
+
+    def row_distance(self, x):
+        k = min(self.k, max(1, len(self.rows) // 2))
+        return sorted(self.d(x, y) for y in self.other_rows(x))[k - 1]
+
+    def step(self):
+        if len(self.counts) == 1:
+            return max(map(abs, self.rows[0])) or 1
+        return statistics.median_low(
+            max(self.row_distance(x), min(self.d(x, y) for y in self.counts if y != x))
+            for x in self.rows
+        )
+
+    def steps(self, limit, x):
+        steps = 1 + self.row_distance(x) / self.once(self.step)
+        return steps if limit is None else limit - 1 / steps
+
+    def has_too_few_locations(self, formula):
+        if len(self.counts) > 2 * self.k + 1:
+            return False
+        if len(self.counts) <= 2 < len(self.rows):
+            return True
+        score = {x: formula(x) for x in self.counts}
+        far = {x for x in score if self.row_distance(x) > 3 * self.once(self.step)}
+        lone = {x for x in score if self.counts[x] <= self.k}
+        return any(
+            score[x] < score[y] or math.isclose(score[x], score[y], rel_tol=1e-12)
+            for chosen in (far, lone)
+            for x in chosen
+            for y in score.keys() - chosen
+        )
 
     def once(self, function, *arguments):
         key = (function.__name__, *arguments)

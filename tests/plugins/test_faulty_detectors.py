@@ -120,6 +120,20 @@ scoring(
 )
 scoring("mixed-magnitudes", "infinite", lambda self, X: np.exp(self.distance(X)))
 scoring("scores-new-rows", "ROC AUC", lambda self, X: np.isin(X[:, 0], self.X_train_) * X[:, 0])
+scoring("few-distinct-rows", "as high as the far row", lambda self, X: self.distance(X).clip(max=2))
+variant("typed-tables", "NaN", takes="table", learn=lambda self, X: np.abs(X.values).sum(axis=1))
+variant(
+    "stores-state",
+    "TypeError",
+    capabilities=("stores-state",),
+    score_rows=lambda self, X: np.abs(X - self.X_train_[0]).sum(axis=1),
+)
+variant(
+    "held-out-scores",
+    "100% of new rows",
+    capabilities=("held-out-scores",),
+    score_rows=lambda self, X: cdist(X, self.X_train_).min(axis=1),
+)
 
 # Real detectors, made to claim what they lack.
 for base, claim, seen in [

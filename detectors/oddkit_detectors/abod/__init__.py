@@ -53,6 +53,7 @@ class ABODDetector(GraphDetector):
     positional = ("n_neighbors", "contamination")
     divides_by_distance = True
     neutral_score = 0.0
+    score_limit = 0.0
 
     n_neighbors: int = parameter(10, "Number of neighbours, k, whose pairs are taken.", minimum=3)
     method: str = parameter(

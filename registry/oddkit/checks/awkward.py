@@ -46,8 +46,8 @@ def degenerate_columns(subject: Subject) -> None:
 
 @promise(GUARD_DIVISIONS, "finite-scores")
 def identical_rows(subject: Subject) -> None:
-    """When all rows are equal, scores are finite and equal, none is flagged, and there is one
-    warning."""
+    """When all rows are equal, scores are finite and equal, none is flagged, there is one
+    warning, and any other row is flagged."""
     X = np.full((150, 3), 2.5)
     detector = subject.new()
     with warnings.catch_warnings(record=True) as caught:
@@ -58,8 +58,23 @@ def identical_rows(subject: Subject) -> None:
     expect_finite(subject.all_scores(detector, X), "with all rows equal")
     expect(np.ptp(detector.outlier_scores_) == 0, "the scores differed")
     expect((given == 1).all(), "some rows were flagged")
+    if subject.claims("scores-new-rows"):
+        expect(detector.predict(X[:1] + 1)[0] == -1, "a different row was not flagged")
     said = [str(warning.message) for warning in caught]
     expect(len(said) == 1, f"there were {len(said)} warnings: {said}")
+
+
+@promise(
+    "Count a row's copies, at least where there are few distinct rows. A `GraphDetector` that sets "
+    "`divides_by_distance` does.",
+    "finite-scores",
+)
+def few_distinct_rows(subject: Subject) -> None:
+    """A lone far row outranks the much-repeated rows of a table that has few distinct ones."""
+    for kind, X in [("ratings from 1 to 5", samples.ratings()), ("equal rows", np.ones((300, 2)))]:
+        scores = subject.scores(np.vstack([X, [[55.0, 9.0]]]))
+        outranked = np.count_nonzero(scores[:-1] >= scores[-1])
+        expect(not outranked, f"{outranked} of {len(X)} {kind} scored as high as the far row")
 
 
 @promise("Subtract before you square, and stay in float64.", "finite-scores")

@@ -77,6 +77,15 @@ def local_anomalies(subject: Subject) -> None:
     expect_found(scores, samples.PLANTED, 0.9, "with clusters of unlike density")
 
 
+@capability("Leave each training row out of all that its own score is computed from.")
+def held_out_scores(subject: Subject) -> None:
+    """Training rows score as new rows of the same kind do, even in a small and wide table."""
+    fitted = subject.fit(samples.ordinary(400, 20))
+    new = fitted.outlier_score(samples.ordinary(2000, 20, seed=1))
+    above = np.mean(new > np.quantile(fitted.outlier_scores_, 0.8))
+    expect(0.13 < above < 0.27, f"{above:.0%} of new rows scored as the top 20% of training rows")
+
+
 @capability(
     "Keep only JSON values and arrays of numbers in the attributes that end with `_`, or write "
     "`to_state` and `restore`. Do not use `X_train_` to score."
@@ -86,7 +95,7 @@ def stores_state(subject: Subject) -> None:
     tables = [samples.ordinary(), samples.integers()]
     for X in [*tables, samples.mixed()] if subject.new().takes == "table" else tables:
         fitted = subject.fit(X)
-        state = copy_of_state(fitted.to_state())
+        state = copy_of_state(fitted.fitted_state())
         with mock.patch.object(subject.cls, "learn", side_effect=Unmet("it was fitted again")):
             restored = subject.new().restore_fit(fitted.intake_, state, fitted.outlier_scores_)
         rows = np.vstack([X, subject.probes(X)]) if isinstance(X, np.ndarray) else X

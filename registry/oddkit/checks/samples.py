@@ -17,6 +17,11 @@ def integers() -> np.ndarray:
     return np.random.default_rng(1).binomial(9, 0.4, size=(200, 3)).astype(np.float64)
 
 
+def ratings() -> np.ndarray:
+    """Ten distinct rows, each about fifty times."""
+    return np.random.default_rng(2).integers([1, 0], [6, 2], size=(500, 2)).astype(np.float64)
+
+
 def mixed(rows: int = 200, seed: int = 0) -> pd.DataFrame:
     """Numbers, a category and dates, each with gaps."""
     rng = np.random.default_rng(seed)

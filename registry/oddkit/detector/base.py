@@ -1,5 +1,6 @@
 """The base class of every detector: it keeps the contract, so that a subclass is only a formula."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -10,9 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.base import BaseEstimator, OutlierMixin, clone
 from sklearn.exceptions import NotFittedError
 
+from oddkit.detector import held_out
 from oddkit.detector.inputs import INPUTS, Intake
 from oddkit.detector.parameters import (
     Schema,
@@ -23,8 +25,9 @@ from oddkit.detector.parameters import (
     with_positional,
 )
 from oddkit.detector.references import Reference
+from oddkit.detector.tail import tail_cutoff
 from oddkit.detector.threshold import Threshold
-from oddkit.errors import check_choice
+from oddkit.errors import TooFewRows, check_choice
 from oddkit.neighbors import NeighborGraph
 
 _LARGEST = np.finfo(np.float64).max
@@ -65,6 +68,7 @@ class Detector(OutlierMixin, BaseEstimator):
         takes: What `learn` and `score_rows` work from: `matrix`, `graph` or `table`.
         revision: Raise it when a release changes the scores on purpose. Older saved models then
             open with a warning, where otherwise they are refused.
+        score_limit: A bound that its score approaches as a row moves away, if there is one.
         state_holds_rows: False if no training row can be read from its state. Saving says which.
         positional: The parameters that may also be given by position, in that order.
         capabilities: Names from `oddkit.CAPABILITIES`.
@@ -76,7 +80,8 @@ class Detector(OutlierMixin, BaseEstimator):
             the clock, and redoes the cells when their package changes version.
         columns_: The training frame's column labels, of any type; None after an array.
         outlier_scores_: The training rows' scores.
-        threshold_: The `contamination` quantile of the training rows' `decision_function`.
+        threshold_: The `contamination` quantile of the training rows' `decision_function`, or
+            under `auto` minus the cut-off.
         X_train_: Its own copy of the training rows; None if it was loaded from its state.
         expectations_: Its own model of each column given the others, which reasons then use.
     """
@@ -84,6 +89,7 @@ class Detector(OutlierMixin, BaseEstimator):
     name: ClassVar[str]
     takes: ClassVar[str] = "matrix"
     revision: ClassVar[int] = 1
+    score_limit: ClassVar[float] = np.inf
     state_holds_rows: ClassVar[bool] = True
     positional: ClassVar[Sequence[str]] = ()
     capabilities: ClassVar[Sequence[str]] = ()
@@ -92,10 +98,15 @@ class Detector(OutlierMixin, BaseEstimator):
     contract_exceptions: ClassVar[Mapping[str, str]] = {}
     requires: ClassVar[Sequence[str]] = ()
     _is_member = False  # Its holder gives the warnings.
+    _held_out = _sole_row = cast(Any, None)
     expectations_ = cast(Any, None)
 
-    contamination: float = parameter(
-        0.1, "Share of the training rows that `predict` flags.", exclusiveMinimum=0, maximum=0.5
+    contamination: float | str = parameter(
+        0.1,
+        "Share of the training rows that `predict` flags; `auto` flags those that stand out.",
+        exclusiveMinimum=0,
+        maximum=0.5,
+        pattern="^auto$",
     )
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -182,6 +193,39 @@ class Detector(OutlierMixin, BaseEstimator):
         """Return the labels that `predict` gives to rows with these outlier scores."""
         return np.where(self._threshold.flags(scores), -1, 1)
 
+    def p_values(self, X: Any) -> np.ndarray:
+        """Return, for each row, the chance that an ordinary row scores at least as high.
+
+        Ordinary means drawn like the training rows. The first call may fit up to ten more times:
+        see `held_out_scores`.
+        """
+        return held_out.p_values(self.outlier_score(X), self.held_out_scores())
+
+    def held_out_scores(self) -> np.ndarray:
+        """Return, sorted, the scores that training rows get from fits that have not seen them."""
+        if self._held_out is None:
+            scores = self.outlier_scores_
+            if "held-out-scores" in self.get_capabilities():
+                self._held_out = np.sort(scores)
+            elif self.X_train_ is None or len(scores) < 2:
+                raise TooFewRows("It was fitted on too few rows to hold any out.")
+            else:
+                self._held_out = held_out.held_out_scores(self.X_train_, scores, self._fit_on_part)
+        return self._held_out
+
+    def cutoff(self, rows: int) -> float:
+        """Return the score that a clean training table of so many rows would hardly ever pass."""
+        return tail_cutoff(self.outlier_scores_, rows, self.score_limit)
+
+    def cutoff_for_new(self, rows: int) -> float:
+        """The same for so many new rows, which the detector cannot flatter."""
+        cutoff = self.cutoff(rows)
+        if "held-out-scores" not in self.get_capabilities():
+            # Where nothing can be held out, the training scores are all there is.
+            with contextlib.suppress(TooFewRows, NotImplementedError):
+                return max(cutoff, tail_cutoff(self.held_out_scores(), rows, self.score_limit))
+        return cutoff
+
     def checked_rows(self, X: Any) -> Any:
         """Return X as `score_rows` gets it, with the columns as at fit."""
         if not self.__sklearn_is_fitted__():
@@ -201,12 +245,21 @@ class Detector(OutlierMixin, BaseEstimator):
         self._adopt(intake)
         return self
 
+    def fitted_state(self) -> dict[str, Any]:
+        """Return `to_state()`, with what the base class could not work out without the rows."""
+        calibration = None
+        if "held-out-scores" not in self.get_capabilities():
+            with contextlib.suppress(TooFewRows):
+                calibration = self.held_out_scores()
+        return {"own": self.to_state(), "held_out": calibration, "sole_row": self._sole_row}
+
     def restore_fit(self, intake: Intake, state: Mapping[str, Any], scores: np.ndarray) -> Self:
-        """Become fitted from a state, with no training rows."""
+        """Become fitted from `fitted_state()`, with no training rows."""
         self._adopt(intake)
         self.X_train_: Any = None
         self.outlier_scores_ = scores
-        self.restore(state)
+        self._held_out, self._sole_row = state["held_out"], state["sole_row"]
+        self.restore(state["own"])
         return self._set_threshold()
 
     # What a detector says about itself.
@@ -232,6 +285,11 @@ class Detector(OutlierMixin, BaseEstimator):
     def get_references(cls) -> list[str]:
         """Return citations of the publications that define it."""
         return [str(reference) for reference in cls.references]
+
+    @classmethod
+    def get_revision(cls) -> int:
+        """Return its `revision`, plus the number of times that a base class has been revised."""
+        return 1 + sum(vars(base).get("revision", 1) - 1 for base in cls.__mro__)
 
     @classmethod
     def check_parameters(cls, params: Mapping[str, Any]) -> None:
@@ -283,11 +341,22 @@ class Detector(OutlierMixin, BaseEstimator):
         # A fit that fails from here on must not leave half of the old model in use.
         self.__dict__.pop("threshold_", None)
         self.X_train_ = rows
+        self._held_out = self._sole_row = None
         self.outlier_scores_ = self._finite_scores(learn, rows)
         values = np.asarray(rows)
-        if not self._is_member and (values[-1] == values[0]).all() and (values == values[0]).all():
-            warnings.warn("All rows are identical, so none is an outlier.", stacklevel=3)
+        if (values[-1] == values[0]).all() and (values == values[0]).all():
+            self._sole_row = values[0].copy()
+            if not self._is_member:
+                warnings.warn("All rows are identical, so none is an outlier.", stacklevel=3)
         return self._set_threshold()
+
+    def _fit_on_part(self, rows: Any) -> Self:
+        part = clone(self).set_params(contamination=0.1)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # The whole fit has given them.
+                return part.fit(rows)
+        except ValueError as error:
+            raise TooFewRows(f"p-values need a fit on nine tenths of the rows: {error}") from error
 
     def _adopt(self, intake: Intake) -> None:
         self.intake_, self.n_features_in_, self.columns_ = intake, intake.width, intake.names
@@ -296,9 +365,19 @@ class Detector(OutlierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(intake.names, dtype=object)
 
     def _set_threshold(self) -> Self:
-        self._threshold = Threshold.of(self.outlier_scores_, self.contamination)
+        if isinstance(self.contamination, str):
+            self._threshold = Threshold(self.cutoff_for_new(len(self.outlier_scores_)), False)
+        else:
+            self._threshold = Threshold.of(self.outlier_scores_, self.contamination)
         self.threshold_ = -self._threshold.score
         return self
+
+    def _above_sole_row(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Identical rows give many methods nothing to measure by. Any other row is an outlier."""
+        usual, limit = self.outlier_scores_[0], self.score_limit
+        unnoticed = (rows != self._sole_row).any(axis=1) & ~(scores > usual)
+        lifted = limit if usual < limit < np.inf else usual + max(1, abs(usual))
+        return np.where(unnoticed, lifted, scores)
 
     def _finite_scores(self, compute: Callable[[Any], np.ndarray], rows: Any) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -307,6 +386,8 @@ class Detector(OutlierMixin, BaseEstimator):
             raise RuntimeError(
                 f"{type(self).__name__} gave scores of shape {scores.shape} for {len(rows)} rows."
             )
+        if self._sole_row is not None:
+            scores = self._above_sole_row(scores, np.asarray(rows))
         if np.isfinite(scores).all():
             return scores
         if np.isnan(scores).any():

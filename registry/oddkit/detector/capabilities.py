@@ -16,6 +16,9 @@ CAPABILITIES: dict[str, str] = {
         "lie farther from their neighbours."
     ),
     "explains-by-column": "Says how much each column adds to a row's score (`explain_columns`).",
+    "held-out-scores": (
+        "Scores its training rows as it would new ones, so p-values need no further fits."
+    ),
     "stores-state": (
         "Is saved as what it learned (`to_state`, `restore`), so loading fits nothing again."
     ),

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from oddkit.detector.base import Detector, Search
+from oddkit.detector.few_locations import RowDistance, rank_clusters_last
 from oddkit.detector.parameters import parameter
 from oddkit.errors import InputError
 from oddkit.neighbors import METRICS, NeighborGraph, Neighborhoods, NewNeighborhoods
@@ -19,12 +20,15 @@ class GraphDetector(Detector):
 
     Attributes:
         divides_by_distance: Whether the formula ignores copies. If so, a location with more than
-            k rows is a cluster of its own, and gets the lowest training score.
+            k rows is a cluster of its own, and gets the lowest training score. Where there are too
+            few locations for the formula to find a lone far row, the distance to the k-th nearest
+            row takes its place.
         neutral_score: The score where the formula gives 0/0, as it may with very few locations.
         graph_: The training rows' neighbour graph.
     """
 
     takes: ClassVar[str] = "graph"
+    revision: ClassVar[int] = 2
     divides_by_distance: ClassVar[bool] = False
     neutral_score: ClassVar[float] = np.nan
 
@@ -84,13 +88,17 @@ class GraphDetector(Detector):
     def _learn_locations(self, graph: NeighborGraph) -> np.ndarray:
         self.graph_ = graph
         scores = self._or_neutral(self.learn_graph(graph))
+        self._instead = None
         if self.divides_by_distance:
-            scores[graph.locations.counts > graph.k] = scores.min()
+            self._instead = RowDistance.if_formula_fails(graph, scores, self.score_limit)
+            scores = self._instead.scores(graph) if self._instead else scores
+            rank_clusters_last(graph, scores)
         self._location_scores = scores
         return scores[graph.locations.of_row]
 
     def _score_new(self, hoods: NewNeighborhoods) -> np.ndarray:
-        scores = self._or_neutral(self.score_neighborhoods(hoods)) if len(hoods) else np.empty(0)
+        formula = self._instead.scores if self._instead else self.score_neighborhoods
+        scores = self._or_neutral(formula(hoods)) if len(hoods) else np.empty(0)
         return hoods.per_row(self._location_scores, scores)
 
     def _or_neutral(self, scores: np.ndarray) -> np.ndarray:

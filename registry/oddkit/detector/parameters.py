@@ -6,6 +6,7 @@ import functools
 import inspect
 import math
 import numbers
+import re
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -128,7 +129,16 @@ def check_values(owner: str, validators: Mapping[str, Any], values: Mapping[str,
             raise InputError(f"{owner} has no parameter {name!r}.{hint}")
         for error in validators[name].iter_errors(value):
             choices = map(str, error.validator_value) if error.validator == "enum" else ()
-            raise InputError(f"{owner}: {name}: {error.message}.{suggestion(value, choices)}")
+            cause = error.message
+            if error.validator == "pattern" and _only_word(error.schema):
+                cause = f"{value!r} is not allowed: give {allowed_values(error.schema)}"
+            raise InputError(f"{owner}: {name}: {cause}.{suggestion(value, choices)}")
+
+
+def _only_word(schema: Schema) -> str:
+    """The one text that a pattern such as `^auto$` allows; otherwise ""."""
+    word = re.fullmatch(r"\^(\w+)\$", schema.get("pattern", ""))
+    return word[1] if word else ""
 
 
 def allowed_values(schema: Schema) -> str:
@@ -141,7 +151,8 @@ def allowed_values(schema: Schema) -> str:
     kinds = schema.get("type", "any")
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
     limits = ", ".join(f"{sign} {schema[key]}" for key, sign in signs.items() if key in schema)
+    words = {"string": _only_word(schema)}
     return " or ".join(
-        f"{kind} {limits}".strip() if kind in ("integer", "number") else kind
+        f"{kind} {limits}".strip() if kind in ("integer", "number") else words.get(kind) or kind
         for kind in ([kinds] if isinstance(kinds, str) else kinds)
     )

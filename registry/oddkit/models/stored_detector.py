@@ -47,7 +47,7 @@ class Writer:
         record = {
             "package": _package(detector),
             "spec": Spec.of(detector).to_json(),
-            "revision": detector.revision,
+            "revision": detector.get_revision(),
             "libraries": libraries.versions(type(detector)),
             "intake": detector.intake_.to_state(),
             "scores": detector.outlier_scores_,
@@ -91,7 +91,7 @@ class Reader:
             raise ValueError("it holds no parameters")
         detector = _fitted(spec.detector_class(**record["spec"]["params"]), record)
         if difference := _difference(detector, record):
-            if detector.revision > record["revision"] or self.revisions:
+            if detector.get_revision() > record["revision"] or self.revisions:
                 how = "was fitted again on the saved rows" if "rows" in record else "scores anew"
                 self.revisions.append(f"{name!r} has been revised, and {how}")
             else:
@@ -115,7 +115,7 @@ def _whole_state(detector: Detector, record: Mapping[str, Any]) -> dict[str, Any
     """The detector's state, if it gives its scores. A subclass may inherit the claim alone."""
     if "stores-state" not in detector.get_capabilities():
         return {}
-    state = {"state": detector.to_state()}
+    state = {"state": detector.fitted_state()}
     if detector.X_train_ is None or "capabilities" in vars(type(detector)):
         return state
     try:
