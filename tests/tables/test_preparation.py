@@ -7,8 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn import preprocessing
+from sklearn.base import clone
 from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import make_pipeline
 
+import oddkit
 from oddkit.errors import InputError
 from oddkit.models.packing import copy_of_state
 from oddkit.tables import SCALES, Preparation
@@ -279,8 +282,8 @@ def test_next_months_dates_are_ordinary_and_far_ones_are_not():
         moved = frame.assign(paid=frame["paid"] + pd.Timedelta(days=days))
         return np.abs(preparation.transform(moved)[:, position]).max()
 
-    assert farthest(60) <= farthest(0) < 2
-    assert farthest(-60) > 5 and farthest(3000) > 100
+    assert max(map(farthest, (60, -60, 3000))) <= farthest(0) < 2
+    assert min(map(farthest, (-20_000, 10_000))) > 100
 
 
 def test_next_months_file_is_read_like_the_first(read):
@@ -350,3 +353,14 @@ def test_an_ambiguous_column_that_is_dropped_is_no_obstacle(read):
     preparation = Preparation(drop=["day"])
     table = read("day,x\n01/02/2024,1.5\n03/04/2024,2.5\n", preparation.formats)
     assert preparation.fit_transform(table).tolist() == [[-1], [1]]
+
+
+def test_it_is_a_scikit_learn_transformer():
+    frame = staff()
+    frame.loc[7, "salary"] = 900
+    preparation = Preparation("robust", drop="age", kinds={"grade": "category"})
+    assert clone(preparation).get_params() == preparation.get_params()
+    pipeline = clone(make_pipeline(preparation, oddkit.create("knn")))
+    pipeline.set_params(preparation__drop="paid").fit(frame)
+    assert pipeline.decision_function(frame).argmin() == 7
+    assert [column.name for column in pipeline[0].used] == ["grade", "salary", "age"]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -26,10 +28,10 @@ class Model:
     detector: Detector
     preparation: Preparation
 
-    @property
+    @functools.cached_property
     def outlier_scores_(self) -> np.ndarray:
         """The training rows' scores."""
-        return self.detector.outlier_scores_
+        return self.raised(self.detector.outlier_scores_, [self.preparation.exceptions])
 
     def rows(self, table: Any) -> Any:
         """Return the table as the detector takes it: a matrix, or a typed table."""
@@ -42,7 +44,25 @@ class Model:
 
     def outlier_score(self, table: Any) -> np.ndarray:
         """Return the score of each row of a data frame: higher is more unusual."""
-        return self.detector.outlier_score(self.rows(table))
+        scores = self.detector.outlier_score(self.rows(table))
+        return self.raised(scores, self.preparation.departures(table).values())
+
+    def raised(self, scores: np.ndarray, departures: Iterable[np.ndarray]) -> np.ndarray:
+        """Put the rows that depart from a constant above all training rows, in their own order."""
+        rows = np.concatenate([np.empty(0, np.intp), *departures])
+        if not len(rows):
+            return scores
+        middle, highest = self._training_range
+        scores = scores.copy()
+        with np.errstate(over="ignore"):
+            step = highest - middle or abs(highest) or 1.0
+            scores[rows] = np.nan_to_num(highest + step + (scores[rows] - middle).clip(0))
+        return scores
+
+    @functools.cached_property
+    def _training_range(self) -> tuple[float, float]:
+        scores = self.detector.outlier_scores_
+        return float(np.median(scores)), float(scores.max())
 
     def decision_function(self, table: Any) -> np.ndarray:
         """Return minus the outlier score: lower is more unusual."""

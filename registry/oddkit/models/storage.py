@@ -73,14 +73,15 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
         manifest, arrays = archive.read(path)
         reader = Reader()
         if manifest["format_version"] == 1:
-            state = version1.migrate(manifest, arrays, reader)
+            detector, preparation = version1.migrate(manifest, arrays, reader)
+            reader.revisions += [version1.CHANGES] if preparation else []
         else:
             state = unpack(manifest, arrays, reader.restore)
-        loaded: Detector | Model = state["detector"]
-        if not isinstance(loaded, Detector):
+            detector, stored = state["detector"], state["preparation"]
+            preparation = None if stored is None else Preparation.from_state(stored)
+        if not isinstance(detector, Detector):
             raise TypeError("it holds no detector")
-        if state["preparation"] is not None:
-            loaded = Model(loaded, Preparation.from_state(state["preparation"]))
+        loaded = detector if preparation is None else Model(detector, preparation)
         if reader.changes and not allow_changed:
             raise InputError(
                 f"{reader.changes[0]} Install that version, or pass --allow-changed "
@@ -90,7 +91,7 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
         warnings.warn(f"{path}: {reader.changes[0]}", stacklevel=2)
     if reader.revisions:
         warnings.warn(
-            f"{path}: some scores differ from when it was saved: {'; '.join(reader.revisions)}. "
+            f"{path}: scores may differ from when it was saved: {'; '.join(reader.revisions)}. "
             "The changelog says why. Save it again to end this warning.",
             stacklevel=2,
         )

@@ -4,18 +4,26 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from oddkit.detector.base import Detector
 from oddkit.detector.inputs import Intake
 from oddkit.models.stored_detector import Reader
+from oddkit.tables import Preparation
 from oddkit.tables.preparing.scaling import Scaling
+from oddkit.tables.typed import INFINITE
 
+CHANGES = (
+    "it is of format version 1, so gaps, unreadable cells and dates outside its own are handled "
+    "as by today's models, and it cannot watch the columns that were constant or empty"
+)
 _UNSCALED = Scaling(unit=1, origin=0, center=0, spread=1, low=0, high=0)
 
 
 def migrate(
     manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray], reader: Reader
-) -> dict[str, Any]:
-    """Return the state that today's format would have given."""
+) -> tuple[Detector, Preparation | None]:
+    """Return the detector, fitted again, and the preparation if there is one."""
     old = manifest["detector"]
     record = {
         "package": old["package"],
@@ -26,10 +34,10 @@ def migrate(
         **{name: arrays[name] for name in ("rows", "scores", "probes", "probe_scores")},
     }
     preparation = manifest["preparation"] and _preparation(manifest["preparation"], arrays)
-    return {"detector": reader.restore(record), "preparation": preparation}
+    return reader.restore(record), preparation
 
 
-def _preparation(old: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def _preparation(old: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Preparation:
     """Version 1 kept each column's way into the matrix with the column."""
     used = [column for column in old["columns"] if range(*column["positions"])]
     scalings = [Scaling(**each["scaling"]) if "scaling" in each else _UNSCALED for each in used]
@@ -37,7 +45,31 @@ def _preparation(old: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> di
         "scale": old["scale"],
         "scaling": np.array(scalings, np.float64).T,
         "points": {at: each["points"] for at, each in enumerate(used) if "points" in each},
-        "coming": {at: each["coming"] for at, each in enumerate(used) if each["coming"]},
         "donors": arrays["preparation/donors"],
     }
-    return {**old, "encoder": encoder}
+    columns = [{**column, "other_units": 0, "usual": None} for column in old["columns"]]
+    # The detector's rows have their gaps filled in. A small table's donors are all rows, unfilled.
+    rows, donors = arrays["rows"], arrays["preparation/donors"]
+    X = donors if len(donors) == len(rows) else rows
+    values = np.column_stack([_typed(column, X[:, slice(*column["positions"])]) for column in used])
+    if X is rows:  # Which cells were filled in is not known, but how many is.
+        for place, column in enumerate(used):
+            gaps = np.random.default_rng(place).permutation(len(X))[: column["missing"]]
+            values[gaps, place] = np.nan
+    return Preparation.from_state({**old, "columns": columns, "encoder": encoder}, values)
+
+
+def _typed(column: Mapping[str, Any], prepared: np.ndarray) -> np.ndarray:
+    """Go back from a column's part of the matrix to its typed values."""
+    if "points" in column:
+        codes, known = np.full(len(prepared), np.nan), ~np.isnan(prepared[:, 0])
+        codes[known] = KDTree(column["points"][:-1]).query(prepared[known])[1]
+        return codes
+    values = Scaling(**column["scaling"]).undo(prepared[:, 0])
+    # Take off what scaling added in rounding, since a month or a moment is looked up exactly.
+    steps = 1 if column["kind"] == "number" else 86_400_000
+    with np.errstate(over="ignore", invalid="ignore"):
+        whole = np.round(values * steps) / steps
+        noise = 1e-12 * np.nanmax(np.abs(values), initial=0)
+        is_whole = np.isnan(values) | (np.abs(whole - values) <= noise)
+    return whole if is_whole.all() else values.clip(-INFINITE, INFINITE)

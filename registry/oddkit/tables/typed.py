@@ -28,11 +28,16 @@ class TypedTable:
         columns: For each column its `name`, its `kind` (`number`, `date`, `time` or `category`),
             a category's `levels.labels` and `levels.counts`, and `show(value)`.
         scale: The scaling that the user asked for, should a matrix be made of it.
+        offsets: Later rows are moved to a time that the training rows know. If any were, the
+            file's value is `values + offsets`, and the offset of a replaced level is NaN.
+        ignored: The positions of columns that were blanked on purpose, whose gaps mean nothing.
     """
 
     values: np.ndarray
     columns: tuple[Column, ...]
     scale: str = "none"
+    offsets: np.ndarray | None = None
+    ignored: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", self.values.view())
@@ -61,9 +66,18 @@ class TypedTable:
 
     def take(self, rows: np.ndarray | slice) -> TypedTable:
         """Return the rows that these positions, or this mask or slice, pick."""
-        return replace(self, values=self.values[rows])
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return replace(self, values=self.values[rows], offsets=offsets)
 
     __getitem__ = take
+
+    def without(self, positions: tuple[int, ...]) -> TypedTable:
+        """Return the table with these columns blank."""
+        if not positions:
+            return self
+        values = self.values.copy(order="K")
+        values[:, list(positions)] = np.nan
+        return replace(self, values=values, ignored=positions)
 
     def __len__(self) -> int:
         return len(self.values)

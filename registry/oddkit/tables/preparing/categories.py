@@ -6,6 +6,7 @@ are alike in the other columns lie close together, so a level that doesn't suit 
 breaks a correlation. Rare and unseen levels lie far outside all the others.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,11 +38,23 @@ class Levels:
 
     def codes(self, cells: pd.Series) -> np.ndarray:
         """Each cell's level, or ABSENT, or UNSEEN."""
-        known = dict.fromkeys(MISSING | PERHAPS_MISSING, ABSENT)
-        known |= {category_key(label): code for code, label in enumerate(self.labels)}
         indices, spellings = pd.factorize(cells)
-        found = [known.get(category_key(spelling), UNSEEN) for spelling in spellings.tolist()]
+        found = [
+            self._by_label[spelling]
+            if spelling in self._by_label
+            else self._by_key.get(category_key(spelling), UNSEEN)
+            for spelling in spellings.tolist()
+        ]
         return np.array([*found, ABSENT], np.int32)[indices]
+
+    @functools.cached_property
+    def _by_label(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.labels)}
+
+    @functools.cached_property
+    def _by_key(self) -> dict[str, int]:
+        absent = dict.fromkeys(MISSING | PERHAPS_MISSING, ABSENT)
+        return absent | {category_key(label): code for label, code in self._by_label.items()}
 
 
 def find_levels(cells: pd.Series) -> Levels:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from oddkit.tables.options import Format
 from oddkit.tables.preparing.categories import Levels
 from oddkit.tables.preparing.scaling import Scaling
+from oddkit.tables.preparing.usual import Usual
 from oddkit.tables.typed import INFINITE
 
 SCALED = ("number", "date", "time")
@@ -48,8 +49,8 @@ class Column:
             is made.
         format: How it was written.
         missing: How many of its training cells were missing.
-        coming: For dates, the span after the training rows, in days since 1970. Time moves on, so
-            a date in it is filled in like a missing one, and next month's rows aren't all odd.
+        other_units: How many were written in another unit than its format's.
+        usual: What all its training cells hold, or all but a very few, if there is such a thing.
     """
 
     name: str
@@ -58,10 +59,13 @@ class Column:
     format: Format
     positions: range = range(0)
     missing: int = 0
-    coming: tuple[float, ...] = ()
+    other_units: int = 0
+    usual: Usual | None = None
     scaling: Scaling | None = field(default=None, repr=False)
     levels: Levels | None = field(default=None, repr=False, compare=False)
     points: np.ndarray | None = field(default=None, repr=False, compare=False)
+
+    coming = ()
 
     @property
     def is_used(self) -> bool:
@@ -117,6 +121,31 @@ class Column:
             return f"{'-' * (total < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         return str(value)
 
+    def show_typed(self, value: float) -> str:
+        """The same for a number, a date or a time as the typed table holds it."""
+        kind = self.format.kind
+        if kind == "number":
+            return replace(self, kind=kind).show(value)
+        elapsed = np.timedelta64(round(np.clip(value, -7e5, 29e5) * 86_400), "s")
+        return replace(self, kind=kind).show(elapsed + EPOCH if kind == "date" else elapsed)
+
+    def departs(self, cells: pd.Series) -> np.ndarray:
+        """Whether each cell differs from what is `usual`."""
+        assert self.usual is not None
+        kind = self.format.kind
+        return self.usual.departs(self.name, kind, as_numbers(cells) if kind in SCALED else cells)
+
+    def describe_usual(self, rows: str) -> str:
+        """Such as "all 500 rows have EUR", where `rows` is the word for them."""
+        assert self.usual is not None
+        value, count, total = astuple(self.usual)
+        shown = self.show_typed(value) if isinstance(value, float) else value
+        what = "leave it empty" if value is None else f"have {shown}"
+        if count == total:
+            return f"all {total:,} {rows} {what}"
+        rest = "" if self.usual.has_exceptions else ", and the others nothing"
+        return f"{count:,} of {total:,} {rows} {what}{rest}"
+
     def share(self, value: Any) -> float:
         """The share of the training rows that have this level; 0 for an unseen one."""
         assert self.levels is not None
@@ -131,6 +160,8 @@ class Column:
             "remark": self.remark,
             "format": asdict(self.format),
             "missing": self.missing,
+            "other_units": self.other_units,
+            "usual": self.usual and asdict(self.usual),
         }
         if self.levels is not None:
             state["levels"] = {"labels": self.levels.labels, "counts": self.levels.counts.tolist()}
@@ -144,5 +175,13 @@ class Column:
         if kind == "category":
             labels, counts = state["levels"]["labels"], state["levels"]["counts"]
             levels = Levels(list(labels), np.array(counts, np.int64).reshape(len(labels)))
-        written = Format(**state["format"])
-        return cls(name, kind, remark, written, missing=int(state["missing"]), levels=levels)
+        return cls(
+            name,
+            kind,
+            remark,
+            Format(**state["format"]),
+            missing=int(state["missing"]),
+            other_units=int(state["other_units"]),
+            usual=state["usual"] and Usual(**state["usual"]),
+            levels=levels,
+        )

@@ -18,7 +18,6 @@ from oddkit.threads import in_parallel, map_columns, slices
 
 CONTEXT_ROWS = 20_000
 CONTEXT_CELLS = 1_000_000
-YEAR = 366
 
 
 class Encoder:
@@ -30,7 +29,6 @@ class Encoder:
 
     _scaling: Scaling  # Of every column of the table; a category's part is not used.
     _points: dict[int, np.ndarray]  # By a category's place: each level's point, then an unseen's.
-    _coming: dict[int, tuple[float, ...]]  # By a date's place: see `Column.coming`.
     _donors: np.ndarray
 
     def __init__(self, scale: str = "standard") -> None:
@@ -62,7 +60,6 @@ class Encoder:
                 positions=positions,
                 remark=remark,
                 scaling=self._scaling.of_column(place),
-                coming=self._coming.get(place, ()),
             )
             for place, (column, positions) in enumerate(zip(columns, self._blocks(), strict=True))
         ]
@@ -77,7 +74,6 @@ class Encoder:
             "scale": self.scale,
             "scaling": np.array(self._scaling),
             "points": self._points,
-            "coming": self._coming,
             "donors": self._donors,
         }
 
@@ -87,7 +83,6 @@ class Encoder:
         encoder = cls(state["scale"])
         encoder._scaling = Scaling(*np.array(state["scaling"], np.float64))
         encoder._points = {at: np.array(each, np.float64) for at, each in state["points"].items()}
-        encoder._coming = {at: tuple(map(float, each)) for at, each in state["coming"].items()}
         encoder._donors = np.array(state["donors"], np.float64)
         if encoder._donors.shape[1:] != (encoder._blocks()[-1].stop,):
             raise ValueError("the preparation's columns don't fit together")
@@ -100,11 +95,6 @@ class Encoder:
         )
         self._scaling = Scaling(*np.hstack(parts))
         self._points = _level_points(table, self.scale)
-        self._coming = {
-            place: _coming_year(table.values[:, place])
-            for place, kind in enumerate(table.kinds)
-            if kind == "date" and not np.isnan(table.values[:, place]).all()
-        }
         X = self._encode(table)
         self._donors, self._imputer = choose_donors(X), None
         return X
@@ -117,7 +107,7 @@ class Encoder:
         return list(map(range, (stops - widths).tolist(), stops.tolist()))
 
     def _encode(self, table: TypedTable) -> np.ndarray:
-        if not self._points and not self._coming:
+        if not self._points:
             return self._scaling.apply(_with_infinity(table.values))
         blocks = self._blocks()
         X = np.empty((len(table), blocks[-1].stop))
@@ -129,8 +119,6 @@ class Encoder:
                 into[:] = points.take(_codes(values), axis=0)  # ABSENT counts from the end.
                 return
             into[:, 0] = self._scaling.of_column(place).apply(_with_infinity(values))
-            if coming := self._coming.get(place):
-                into[(values > coming[0]) & (values < coming[1])] = np.nan
 
         map_columns(encode, range(len(blocks)), len(table))
         return X
@@ -152,13 +140,6 @@ def _with_infinity(values: np.ndarray) -> np.ndarray:
 
 def _codes(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), ABSENT, values).astype(np.int32)
-
-
-def _coming_year(days: np.ndarray) -> tuple[float, ...]:
-    """The year after the last date, not counting a few far later ones, and short of those."""
-    days = days[~np.isnan(days)]
-    last = days[days <= np.quantile(days, 0.98, method="lower") + YEAR].max()
-    return float(last), float(days[days > last].min(initial=last + YEAR))
 
 
 def _level_points(table: TypedTable, scale: str) -> dict[int, np.ndarray]:

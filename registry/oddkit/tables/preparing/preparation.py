@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from oddkit.errors import InputError, check_choice, suggestion
 from oddkit.tables.names import find_column, match_columns
@@ -13,25 +14,38 @@ from oddkit.tables.options import KINDS, SCALES, Format
 from oddkit.tables.preparing.column import SCALED, Column
 from oddkit.tables.preparing.encoder import Encoder
 from oddkit.tables.preparing.inputs import as_frame, plain_array, typed
+from oddkit.tables.preparing.profile import Profile, fit_profiles
+from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.summary import summarise
-from oddkit.tables.preparing.survey import fit_columns
+from oddkit.tables.preparing.survey import fit_columns, watch_constants
+from oddkit.tables.preparing.time.parts import label_numbers
+from oddkit.tables.preparing.time.timeline import Timeline
 from oddkit.tables.reading.table import Table
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted, listed, quoted
-from oddkit.threads import map_columns
+from oddkit.threads import map_columns, slices
+
+_SAMPLE_CELLS = 2_400_000
+_FEWEST_SAMPLED = 4_000
+_CELLS_AT_ONCE = 2**20
 
 
 def _format_of(kind: str) -> Format:
     return Format(kind if kind in SCALED else "text")
 
 
-class Preparation:
+def _names(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+class Preparation(BaseEstimator):
     """Turns a table into what a detector takes, the same way for training rows and later ones.
 
     The first stage gives a `TypedTable`. IDs, free text and constant columns are left out, except
     from a plain numeric array. The second, an `Encoder`, makes a matrix of it: numbers are scaled,
     dates become numbers, rare and unseen categories lie far from the common ones, and missing
-    cells are filled in from similar rows. Every method takes a `Table`, a data frame or an array.
+    cells are filled in from similar rows. Every method takes a `Table`, a data frame, an Arrow
+    stream or an array. It is a scikit-learn transformer.
 
     Args:
         scale: `standard`, `minmax`, `robust` or `none`.
@@ -47,8 +61,8 @@ class Preparation:
         keep: Iterable[str] = (),
         kinds: Mapping[str, str] | None = None,
     ) -> None:
-        self.scale, self.kinds = scale, dict(kinds or {})
-        self.drop, self.keep = ((n,) if isinstance(n, str) else tuple(n) for n in (drop, keep))
+        self.scale, self.drop, self.keep = scale, _names(drop), _names(keep)
+        self.kinds = kinds if isinstance(kinds, dict) else dict(kinds or {})  # `clone` wants it so.
         check_choice(scale, SCALES, "scale")
         for name, kind in self.kinds.items():
             check_choice(kind, KINDS, f"The kind of {quoted(name)}")
@@ -56,6 +70,14 @@ class Preparation:
         self._encoder: Encoder | None = None
         self._described: list[Column] | None = None
         self._by_name = True
+        self._rows = 0
+        self._exceptions = np.empty(0, np.intp)
+        self._timeline = Timeline()
+        self._sample: TypedTable | None = None  # What is learned only when needed, is from this.
+        self._profiles: list[Profile] | None = None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._columns is not None
 
     @property
     def columns(self) -> list[Column]:
@@ -82,15 +104,38 @@ class Preparation:
         return self._encoder
 
     @property
+    def training_rows(self) -> int:
+        """How many rows it was fitted on."""
+        return self._rows
+
+    @property
+    def exceptions(self) -> np.ndarray:
+        """The positions of the training rows that have `departures`."""
+        return self._exceptions
+
+    @property
+    def timeline(self) -> Timeline:
+        """The used columns that change as time passes."""
+        return self._timeline
+
+    @property
+    def profiles(self) -> list[Profile]:
+        """What each used column was like as a whole."""
+        if self._profiles is None:
+            assert self._sample is not None
+            self._profiles = fit_profiles(self._sample, self._timeline.leading_date)
+        return self._profiles
+
+    @property
     def formats(self) -> dict[str, Format]:
         """How to read a file for this preparation: pass it to `read_table`.
 
         Before fitting, these are the kinds that the options give.
         """
         if self._columns is None:
-            told = self.kinds | dict.fromkeys(self.drop, "dropped")
+            told = self.kinds | dict.fromkeys(_names(self.drop), "dropped")
             return {str(name): _format_of(kind) for name, kind in told.items()}
-        return {c.name: c.format if c.is_used else Format("text") for c in self.columns}
+        return {c.name: c.format if c.is_used or c.usual else Format("text") for c in self.columns}
 
     def summary(self) -> list[str]:
         """A few lines that say what was done with each column."""
@@ -100,8 +145,8 @@ class Preparation:
         frame = as_frame(data)
         names = list(frame.columns)
         told = {find_column(name, names): kind for name, kind in self.kinds.items()}
-        told |= {find_column(name, names): "dropped" for name in self.drop}
-        keep = {find_column(name, names) for name in self.keep}
+        told |= {find_column(name, names): "dropped" for name in _names(self.drop)}
+        keep = {find_column(name, names) for name in _names(self.keep)}
         if both := [quoted(name) for name in keep if told.get(name) == "dropped"]:
             raise InputError(f"{listed(both)} cannot be both kept and dropped.")
         if is_plain:
@@ -118,30 +163,58 @@ class Preparation:
             )
         return frame
 
-    def fit_typed(self, data: Any) -> TypedTable:
-        """Learn the first stage alone from the training rows, and return their typed table."""
+    def _fit(self, data: Any) -> tuple[TypedTable, pd.DataFrame | None]:
+        """The typed training table, and the cells that it was made of unless they were an array."""
         array = plain_array(data)
         shape = np.shape(data.frame if isinstance(data, Table) else data)
         if 0 in shape:
             raise InputError(f"The table has no {'columns' if shape[0] else 'rows'}.")
-        self._columns = self._encoder = self._described = None
-        self._by_name = isinstance(data, Table | pd.DataFrame)
+        self._columns = self._encoder = self._described = cells = None
+        self._by_name, self._timeline = isinstance(data, Table | pd.DataFrame), Timeline()
+        self._exceptions = np.empty(0, np.intp)
         if array is None or self.drop or self.kinds:
-            return self.typed_cells(self._fit_frame(data, array is not None))
-        table = TypedTable.of_numbers(array, self.scale)
-        self._columns = list(table.columns)
-        return table
+            cells = self._fit_frame(data, array is not None)
+            table = self.typed_cells(cells)
+            for column in self.columns:
+                if column.usual and column.usual.has_exceptions:
+                    rows = np.flatnonzero(column.departs(cells[column.name]))
+                    self._exceptions = np.union1d(self._exceptions, rows)
+        else:
+            table = watch_constants(TypedTable.of_numbers(array, self.scale))
+            self._columns = list(table.columns)
+        self._learn(table)
+        return table, cells
 
-    def fit(self, data: Any) -> Self:
-        """Learn from the training rows."""
-        self._encoder = Encoder(self.scale).fit(self.fit_typed(data))
+    def _learn(self, table: TypedTable) -> None:
+        self._rows, self._profiles = len(table), None
+        most = max(_SAMPLE_CELLS // table.shape[1], _FEWEST_SAMPLED)
+        self._sample = table if len(table) <= most else table.take(sample_rows(len(table), most))
+        if self._by_name:
+            self._timeline = Timeline.fit(table.values, table.columns)
+
+    def fit_typed(self, data: Any) -> TypedTable:
+        """Learn the first stage alone from the training rows, and return their typed table."""
+        return self._fit(data)[0]
+
+    def fit(self, data: Any, y: object = None) -> Self:
+        """Learn from the training rows. Labels are ignored."""
+        self._fit_encoder(self.fit_typed(data))
         return self
 
-    def fit_transform(self, data: Any) -> np.ndarray:
-        """Learn from the training rows, and return their matrix."""
-        table = self.fit_typed(data)
-        self._encoder = Encoder(self.scale)
-        return self._encoder.fit_transform(table)
+    def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
+        """Learn from the training rows, and return their matrix. Labels are ignored."""
+        table, cells = self._fit(data)
+        self._fit_encoder(table)
+        if cells is None or table.values.size <= _CELLS_AT_ONCE:
+            return self.encoder.transform(table)
+        del table  # The cells, the typed table and the matrix are never whole at once.
+        X = np.empty((len(cells), self.used[-1].positions.stop))
+        for some in slices(len(cells), min(X.shape[1], 64), _CELLS_AT_ONCE):
+            X[some] = self.encoder.transform(self.typed_cells(cells.iloc[some]))
+        return X
+
+    def _fit_encoder(self, table: TypedTable) -> None:
+        self._encoder = Encoder(self.scale).fit(table)
 
     def fit_input(self, data: Any, takes: str) -> Any:
         """Learn from the training rows, and return them as a detector that `takes` this wants."""
@@ -151,41 +224,63 @@ class Preparation:
         """Return any rows as a detector that `takes` this wants them."""
         return self.typed(data) if takes == "table" else self.transform(data)
 
-    def cells(self, data: Any) -> pd.DataFrame:
-        """The used columns of `data`, under their fitted names and read as their fitted kinds.
+    def sources(self, data: Any) -> dict[str, str]:
+        """The name in `data` of each fitted column that it has.
 
         Raises:
-            InputError: If one of them is missing. Other columns may come and go.
+            InputError: If a used one is missing. Other columns may come and go.
         """
-        frame, used = as_frame(data), self.used
+        names = as_frame(data).columns
         if self._by_name and isinstance(data, Table | pd.DataFrame):
-            sources = match_columns([column.name for column in self.columns], frame.columns)
-        elif frame.shape[1] == len(self.columns):
-            sources = {c.name: name for c, name in zip(self.columns, frame.columns, strict=True)}
+            sources = match_columns([column.name for column in self.columns], names)
+        elif len(names) == len(self.columns):
+            sources = {c.name: name for c, name in zip(self.columns, names, strict=True)}
         else:
             raise InputError(
                 f"Expected {counted(len(self.columns), 'column')}, as in training, "
-                f"but got {frame.shape[1]}."
+                f"but got {len(names)}."
             )
-        if absent := [column.name for column in used if column.name not in sources]:
-            spare = set(frame.columns) - set(sources.values())
+        if absent := [column.name for column in self.used if column.name not in sources]:
+            spare = set(names) - set(sources.values())
             raise InputError(
                 f"The table lacks {counted(len(absent), 'column')} of the training table: "
                 f"{listed([quoted(name) for name in absent], 20)}.{suggestion(absent[0], spare)}"
             )
-        cells, _ = typed(data, frame, {sources[column.name]: column.format for column in used})
-        return cells.set_axis([column.name for column in used], axis=1)
+        return sources
+
+    def cells(self, data: Any) -> pd.DataFrame:
+        """The used columns of `data`, under their fitted names and read as their fitted kinds."""
+        return self._cells(data, self.used)
+
+    def _cells(self, data: Any, columns: Iterable[Column]) -> pd.DataFrame:
+        sources = self.sources(data)
+        present = [column for column in columns if column.name in sources]
+        cells, _ = typed(data, as_frame(data), {sources[c.name]: c.format for c in present})
+        return cells.set_axis([column.name for column in present], axis=1)
 
     def typed(self, data: Any) -> TypedTable:
         """Return the typed table of any rows."""
         array, columns = plain_array(data), self._typed_columns
-        all_numbers = all(column.kind == "number" for column in self._columns or ())
-        if array is not None and all_numbers and array.shape[1] == len(columns):
+        if array is not None and array.shape[1] == len(columns) and self._is_plain:
             return replace(TypedTable.of_numbers(array, self.scale), columns=columns)
         return self.typed_cells(self.cells(data))
 
     def typed_cells(self, cells: pd.DataFrame) -> TypedTable:
         """The same, for a caller who already has the result of `cells`."""
+        columns, values = self._typed_columns, self._values(cells)
+        offsets = self._timeline.move(values, lambda at: label_numbers(cells[columns[at].name]))
+        return TypedTable(values, columns, self.scale, offsets)
+
+    def departures(self, data: Any) -> dict[str, np.ndarray]:
+        """By column, the rows that differ from what was constant, or fill what was empty."""
+        watched = {column.name: column for column in self._columns or () if column.usual}
+        if not watched:
+            return {}
+        cells = self._cells(data, watched.values())
+        rows = {name: np.flatnonzero(watched[name].departs(own)) for name, own in cells.items()}
+        return {name: own for name, own in rows.items() if len(own)}
+
+    def _values(self, cells: pd.DataFrame) -> np.ndarray:
         columns, by_name = self._typed_columns, dict(cells.items())
         values = np.empty((len(cells), len(columns)), order="F")
 
@@ -193,7 +288,12 @@ class Preparation:
             values[:, place] = columns[place].typed_values(by_name[columns[place].name])
 
         map_columns(fill, range(len(columns)), len(cells))
-        return TypedTable(values, columns, self.scale)
+        return values
+
+    @property
+    def _is_plain(self) -> bool:
+        all_numbers = all(column.kind == "number" for column in self._columns or ())
+        return all_numbers and not self._timeline.positions
 
     def transform(self, data: Any) -> np.ndarray:
         """Prepare any rows. Each result depends on its own row and the training rows only."""
@@ -210,12 +310,19 @@ class Preparation:
             "scale": self.scale,
             "by_name": self._by_name,
             "columns": [column.to_state() for column in self._columns or self.columns],
+            "rows": self._rows,
+            "exceptions": self._exceptions,
+            "timeline": self._timeline.to_state(),
+            "profiles": [profile.to_state() for profile in self.profiles],
             "encoder": self._encoder and self._encoder.to_state(),
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Rebuild a fitted preparation from `to_state`'s result."""
+    def from_state(cls, state: Mapping[str, Any], rows: np.ndarray | None = None) -> Self:
+        """Rebuild a fitted preparation from `to_state`'s result.
+
+        Given the training `rows` as typed values, it learns their times and profiles anew.
+        """
         try:
             preparation = cls(state["scale"])
             preparation._by_name = bool(state["by_name"])
@@ -224,6 +331,13 @@ class Preparation:
                 preparation._encoder = Encoder.from_state(state["encoder"])
             if not preparation.used:
                 raise ValueError("it uses no column")
+            if rows is not None:
+                preparation._learn(TypedTable(rows, preparation._typed_columns, state["scale"]))
+                return preparation
+            preparation._rows = int(state["rows"])
+            preparation._exceptions = np.array(state["exceptions"], np.intp)
+            preparation._timeline = Timeline.from_state(state["timeline"])
+            preparation._profiles = [Profile.from_state(each) for each in state["profiles"]]
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"The stored preparation is damaged: {error}.") from None
         return preparation

@@ -1,12 +1,14 @@
 """Deciding what each column of a frame is, and counting its levels and gaps."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from oddkit.tables.options import Format
 from oddkit.tables.preparing.categories import Levels, find_levels
-from oddkit.tables.preparing.column import SCALED, USED_KINDS, Column
+from oddkit.tables.preparing.column import SCALED, USED_KINDS, Column, as_numbers
 from oddkit.tables.preparing.kinds import (
     CONSTANT,
     EMPTY,
@@ -15,6 +17,8 @@ from oddkit.tables.preparing.kinds import (
     judge_text,
     survey,
 )
+from oddkit.tables.preparing.usual import Usual
+from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted
 from oddkit.threads import map_columns
 
@@ -41,13 +45,41 @@ def _fit_column(
     if kind in SCALED:
         return Column(name, kind, "", written, missing=int(cells.isna().sum()))
     if kind != "category":
-        return Column(name, kind, why, written)
+        return Column(name, kind, why, written, missing=int(cells.isna().sum()))
     levels = levels or find_levels(cells)
     if not levels.labels:
-        return Column(name, *EMPTY, written)
+        return Column(name, *EMPTY, written, missing=len(cells))
     missing = len(cells) - int(levels.counts.sum())
     remark = counted(len(levels.labels), "level")
     return Column(name, kind, remark, Format("text"), missing=missing, levels=levels)
+
+
+def _with_usual(column: Column, cells: pd.Series) -> Column:
+    """Note the one thing that a constant or nearly empty column holds."""
+    value: str | float | None = None
+    if column.kind == "dropped":
+        return column
+    if column.format.kind in SCALED:
+        first = cells.iloc[:100]
+        if not first.min() < first.max() and cells.min() == cells.max():
+            value = float(as_numbers(cells.dropna().iloc[:1])[0])
+    elif column.levels or column.kind in ("constant", "empty"):
+        levels = column.levels or find_levels(cells)
+        value = levels.labels[0] if len(levels.labels) == 1 else None
+        column = replace(column, missing=len(cells) - int(levels.counts.sum()))
+    column = replace(column, usual=Usual.of(value, len(cells) - column.missing, len(cells)))
+    # What comes into an empty column may be anything.
+    return replace(column, format=Format("text")) if column.kind == "empty" else column
+
+
+def watch_constants(table: TypedTable) -> TypedTable:
+    """Note the constant columns of a plain array."""
+    columns, first = list(table.columns), table.values[:100]
+    for place in np.flatnonzero((first == first[0]).all(axis=0)):
+        if (table.values[:, place] == first[0, place]).all():
+            usual = Usual(float(first[0, place]), len(table), len(table))
+            columns[place] = replace(columns[place], usual=usual)
+    return replace(table, columns=tuple(columns))
 
 
 def fit_columns(
@@ -65,11 +97,12 @@ def fit_columns(
         keep: Columns to use even if they look like IDs or constants.
     """
     cells = dict(frame.items())
-    columns = map_columns(
-        lambda n: _fit_column(n, cells[n], formats[n], told.get(n), n in keep),
-        cells,
-        len(frame),
-    )
+
+    def fit(name: str) -> Column:
+        column = _fit_column(name, cells[name], formats[name], told.get(name), name in keep)
+        return _with_usual(column, cells[name])
+
+    columns = map_columns(fit, cells, len(frame))
     constants = [column.name for column in columns if column.kind == "constant"]
     if constants and not any(column.is_used for column in columns):
         return fit_columns(frame, formats, told, constants)  # All rows tie, which is true.

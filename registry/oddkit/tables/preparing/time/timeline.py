@@ -1,0 +1,229 @@
+"""Moving later rows to a time that the training rows know."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from oddkit.tables.preparing.sampling import sample_rows
+from oddkit.tables.preparing.scaling import standard_ranks
+from oddkit.tables.preparing.time import calendar
+from oddkit.tables.preparing.time.clock import YEAR, Clock
+from oddkit.tables.preparing.time.parts import Part
+
+if TYPE_CHECKING:
+    from oddkit.tables.preparing.column import Column
+
+_ROWS = 5000
+_MOST_OTHERS = 100
+_MAIN_LEVELS = 3
+_MOMENT_NAME = re.compile(r"(time|timestamp|ts|epoch|date|created|updated|\bat)\b")
+_SECONDS = (6e8, 2.2e9)  # 1989 to 2039
+
+
+@dataclass(frozen=True)
+class Hand:
+    """A column that a clock drives: about `at_zero + per_day * day`, from `least` to `greatest`."""
+
+    position: int
+    per_day: float
+    at_zero: float
+    least: float
+    greatest: float
+
+    def day(self, values: np.ndarray) -> np.ndarray:
+        """The clock's time, as this column tells it."""
+        return (values[:, self.position] - self.at_zero) / self.per_day
+
+
+@dataclass(frozen=True)
+class Group:
+    """Columns that move together, so that an order is still shipped three days later.
+
+    Attributes:
+        clock: The times of the first of `dates`.
+        dates: Dates, and counts of seconds since 1970.
+        counters: Numbers that rise or fall in step with time, such as a meter's reading.
+    """
+
+    clock: Clock
+    dates: list[Hand]
+    counters: list[Hand]
+
+    def move(self, values: np.ndarray) -> None:
+        """Move the rows of unseen times, in place."""
+        days = self.dates[0].day(values)
+        for hand in self.dates[1:]:  # Where the first date is missing or impossible.
+            own = values[:, hand.position]
+            tells = ~self.clock.possible(days) & ((own < hand.least) | (own > hand.greatest))
+            days = np.where(tells, hand.day(values), days)
+        offsets = self.clock.offsets(days)
+        for hand in self.dates:
+            is_far = np.abs(hand.day(values) - days) > 100 * YEAR  # 9999-12-31 stays that.
+            values[:, hand.position] -= np.where(is_far, 0, offsets * hand.per_day)
+        for hand in self.counters:  # One that starts again each month needs no moving.
+            runs_on = np.abs(hand.day(values) - days) < np.abs(hand.day(values) - days + offsets)
+            values[:, hand.position] -= np.where(runs_on, offsets * hand.per_day, 0)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The columns of a typed table that tell the time, and what the training rows have in them."""
+
+    groups: list[Group] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+
+    @classmethod
+    def fit(cls, values: np.ndarray, columns: Sequence[Column]) -> Self:
+        """Learn from the training table's values."""
+        some = values[sample_rows(len(values), _ROWS)]
+        units = {p: units_in_day(c.name, c.kind, some[:, p]) for p, c in enumerate(columns)}
+        units = {position: unit for position, unit in units.items() if unit}
+        days = {position: values[:, position] / unit for position, unit in units.items()}
+        parts = [
+            part
+            for position, column in enumerate(columns)
+            if position not in units and (part := Part.fit(position, column, values, days, units))
+        ]
+        owned = {part.position for part in parts if part.date is not None}
+        free = [p for p, column in enumerate(columns) if column.kind == "number"]
+        free = sorted({*free} - units.keys() - {part.position for part in parts})
+        groups = []
+        for members in _linked({p: some[:, p] / unit for p, unit in units.items()}):
+            time = some[:, members[0]] / units[members[0]]
+            lines = {p: (units[p], _middle(some[:, p] - time * units[p])) for p in members}
+            counters = {p: line for p in free if (line := _line(time, some[:, p]))}
+            free = [position for position in free if position not in counters]
+            others = [p for p in range(len(columns)) if p not in {*members, *counters, *owned}]
+            clock = Clock.fit(days[members[0]], time, _standardised(some, columns, others))
+            groups.append(Group(clock, _hands(lines, values), _hands(counters, values)))
+        return cls(groups, parts)
+
+    @property
+    def positions(self) -> set[int]:
+        """The columns that change as time passes."""
+        hands = [hand for group in self.groups for hand in group.dates + group.counters]
+        return {hand.position for hand in hands} | {part.position for part in self.parts}
+
+    @property
+    def leading_date(self) -> int | None:
+        """The column that best puts the rows in the order of time."""
+        return self.groups[0].dates[0].position if self.groups else None
+
+    def move(self, values: np.ndarray, labels: Callable[[int], np.ndarray]) -> np.ndarray | None:
+        """Move later rows in place, and return what was taken off each cell, if anything.
+
+        Args:
+            values: A typed table's.
+            labels: Gives a category's cells as calendar numbers, by its position.
+        """
+        if not (positions := sorted(self.positions)):
+            return None
+        actual = {position: values[:, position].copy() for position in positions}
+        with np.errstate(over="ignore", invalid="ignore"):
+            for group in self.groups:
+                group.move(values)
+            for part in self.parts:
+                numbers = labels(part.position) if part.is_category else actual[part.position]
+                part.move(values, numbers, actual)
+        taken = {p: np.nan_to_num(actual[p] - values[:, p]) for p in positions}
+        if not any(own.any() for own in taken.values()):
+            return None
+        offsets = np.zeros(values.shape, order="F")
+        for position, own in taken.items():
+            offsets[:, position] = own
+        for part in self.parts:
+            if part.is_category:
+                offsets[taken[part.position] != 0, part.position] = np.nan
+        return offsets
+
+    def to_state(self) -> dict[str, Any]:
+        """The timeline as JSON values."""
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Rebuild it from `to_state`'s result."""
+        groups = [
+            Group(
+                Clock(**group["clock"]),
+                [Hand(**hand) for hand in group["dates"]],
+                [Hand(**hand) for hand in group["counters"]],
+            )
+            for group in state["groups"]
+        ]
+        return cls(groups, [Part(**part) for part in state["parts"]])
+
+
+def units_in_day(name: str, kind: str, some: np.ndarray) -> float:
+    """What a day adds to a column of moments; 0 for any other column."""
+    if kind == "date":
+        return float((np.abs(some) < 1e7).any())
+    if kind == "number" and _MOMENT_NAME.search(calendar.words(name)):
+        for per_second in (1, 1e3, 1e6, 1e9):
+            within = (some > _SECONDS[0] * per_second) & (some < _SECONDS[1] * per_second)
+            if within.sum() > 0.9 * np.count_nonzero(~np.isnan(some)):
+                return 86_400 * per_second
+    return 0
+
+
+def _middle(values: np.ndarray) -> float:
+    return float(np.median(values[np.isfinite(values)]))
+
+
+def _quartile_range(values: np.ndarray) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.ptp(np.quantile(known, [0.25, 0.75]))) if len(known) else np.inf
+
+
+def _linked(days: Mapping[int, np.ndarray]) -> list[list[int]]:
+    """The date columns, in groups that follow their first: the fullest and narrowest."""
+    groups: list[list[int]] = []
+    for own in sorted(
+        days, key=lambda p: (np.isnan(days[p]).mean() > 0.1, _quartile_range(days[p]))
+    ):
+        for group in groups:
+            first = days[group[0]]
+            both = np.abs(days[own] - first) < 100 * YEAR
+            if _quartile_range((days[own] - first)[both]) < YEAR and (
+                np.mean(standard_ranks(first[both]) * standard_ranks(days[own][both])) > 0.3
+            ):
+                group.append(own)
+                break
+        else:
+            groups.append([own])
+    return groups
+
+
+def _line(time: np.ndarray, values: np.ndarray) -> tuple[float, float] | None:
+    """The slope and intercept of a column that time all but settles."""
+    both = np.flatnonzero(~np.isnan(time) & (np.abs(values) < 1e150))
+    both = both[:: len(both) // 500 + 1]
+    time, values = time[both], values[both]
+    if len(np.unique(time)) < 10 or len(np.unique(values)) < 10:
+        return None
+    if abs(agreement := np.mean(standard_ranks(time) * standard_ranks(values))) < 0.98:
+        return None
+    slope = np.sign(agreement) * _quartile_range(values) / (_quartile_range(time) or np.inf)
+    return (float(slope), _middle(values - slope * time)) if slope else None
+
+
+def _hands(lines: Mapping[int, tuple[float, float]], values: np.ndarray) -> list[Hand]:
+    return [
+        Hand(p, *line, float(np.nanmin(values[:, p])), float(np.nanmax(values[:, p])))
+        for p, line in lines.items()
+    ]
+
+
+def _standardised(some: np.ndarray, columns: Sequence[Column], others: list[int]) -> np.ndarray:
+    """Other columns as ranks, and categories as a flag for each main level."""
+    parts = [np.zeros(len(some))]
+    for position in others[:_MOST_OTHERS]:
+        own = some[:, position]
+        flags = [(own == level) * 1.0 for level in range(_MAIN_LEVELS)]
+        parts += map(standard_ranks, flags if columns[position].kind == "category" else [own])
+    return np.column_stack(parts)
