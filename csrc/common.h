@@ -6,7 +6,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +13,7 @@
 #include <string.h>
 
 #include "oddkit.h"
+#include "platform.h"
 
 #ifdef ODD_QUICK_BUILD /* with sanitizers, the full expansion takes minutes to compile */
 #define INLINE static inline

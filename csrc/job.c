@@ -1,9 +1,7 @@
 #include "job.h"
 
-#include <time.h>
-
 enum { MAX_HELPERS = 1023, CYCLES_WORTH_A_THREAD = 250000 };
-enum { POLL_NANOSECONDS = 50000000, SPIN_NANOSECONDS = 100000 };
+enum { POLL_MILLISECONDS = 50, SPIN_NANOSECONDS = 100000 };
 
 typedef struct Loop {
     Work *work;
@@ -14,19 +12,13 @@ typedef struct Loop {
 
 typedef struct Crew {
     Job *job;
-    pthread_mutex_t lock;
-    pthread_cond_t news, all_idle;
+    Mutex lock;
+    Condition news, all_idle;
     Loop *loop;
     atomic_int seats, busy; /* helpers that may still join the loop (-1 to quit), and those in it */
     int helpers;
-    pthread_t helper[MAX_HELPERS];
+    Thread helper[MAX_HELPERS];
 } Crew;
-
-static double nanoseconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1e9 + time.tv_nsec;
-}
 
 void job_fail(Job *job, int status) {
     int ok = ODD_OK;
@@ -38,7 +30,7 @@ static void poll_interrupt(Job *job) {
     double now = nanoseconds();
     if (now < job->next_poll) return;
     bool just_started = job->next_poll == 0;
-    job->next_poll = now + POLL_NANOSECONDS;
+    job->next_poll = now + POLL_MILLISECONDS * 1e6;
     /* An interrupt outranks another failure: the caller must hear of it. */
     if (!just_started && job_ok(job) && job->options.interrupted())
         atomic_store(&job->status, ODD_INTERRUPTED);
@@ -69,56 +61,52 @@ static void spin_while(const atomic_int *counter, bool is_zero) {
         continue;
 }
 
-static void *help(void *argument) {
+static void help(void *argument) {
     Crew *crew = argument;
     for (;;) {
         spin_while(&crew->seats, true);
-        pthread_mutex_lock(&crew->lock);
-        while (!crew->seats) pthread_cond_wait(&crew->news, &crew->lock);
+        mutex_lock(&crew->lock);
+        while (!crew->seats) condition_wait(&crew->news, &crew->lock, FOREVER);
         Loop *loop = crew->loop;
         if (loop) {
             crew->seats--;
             crew->busy++;
         }
-        pthread_mutex_unlock(&crew->lock);
-        if (!loop) return NULL;
+        mutex_unlock(&crew->lock);
+        if (!loop) return;
 
         do_share(crew->job, loop, false);
-        pthread_mutex_lock(&crew->lock);
+        mutex_lock(&crew->lock);
         if (crew->loop) crew->seats = 0; /* no task is left */
-        if (!--crew->busy) pthread_cond_signal(&crew->all_idle);
-        pthread_mutex_unlock(&crew->lock);
+        if (!--crew->busy) condition_wake_all(&crew->all_idle);
+        mutex_unlock(&crew->lock);
     }
 }
 
 static void announce(Crew *crew, Loop *loop, int seats) {
-    pthread_mutex_lock(&crew->lock);
+    mutex_lock(&crew->lock);
     crew->loop = loop, crew->seats = seats;
-    if (seats) pthread_cond_broadcast(&crew->news);
-    pthread_mutex_unlock(&crew->lock);
+    if (seats) condition_wake_all(&crew->news);
+    mutex_unlock(&crew->lock);
 }
 
 /* Waits only for helpers that joined in time, and notices an interrupt while a slow task ends. */
 static void await_helpers(Crew *crew) {
     for (spin_while(&crew->busy, false); crew->busy; poll_interrupt(crew->job)) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_nsec += POLL_NANOSECONDS;
-        until.tv_sec += until.tv_nsec / 1000000000;
-        until.tv_nsec %= 1000000000;
-        pthread_mutex_lock(&crew->lock);
-        if (crew->busy) pthread_cond_timedwait(&crew->all_idle, &crew->lock, &until);
-        pthread_mutex_unlock(&crew->lock);
+        mutex_lock(&crew->lock);
+        if (crew->busy) condition_wait(&crew->all_idle, &crew->lock, POLL_MILLISECONDS);
+        mutex_unlock(&crew->lock);
     }
 }
 
 static Crew *crew_of(Job *job) {
-    if (!job->crew && (job->crew = malloc(sizeof(Crew))))
-        *job->crew = (Crew){.job = job,
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .news = PTHREAD_COND_INITIALIZER,
-                            .all_idle = PTHREAD_COND_INITIALIZER};
-    return job->crew;
+    if (job->crew) return job->crew;
+    Crew *crew = job->crew = malloc(sizeof(Crew));
+    if (!crew) return NULL;
+    crew->job = job, crew->loop = NULL, crew->helpers = 0;
+    atomic_init(&crew->seats, 0), atomic_init(&crew->busy, 0);
+    mutex_init(&crew->lock), condition_init(&crew->news), condition_init(&crew->all_idle);
+    return crew;
 }
 
 void job_run(Job *job, int64_t items, int64_t step, double cycles, Work *work, void *context) {
@@ -130,7 +118,7 @@ void job_run(Job *job, int64_t items, int64_t step, double cycles, Work *work, v
     Crew *crew = helpers > 0 ? crew_of(job) : NULL;
     if (crew) announce(crew, &loop, helpers);
     while (crew && crew->helpers < MIN(helpers, MAX_HELPERS) &&
-           !pthread_create(&crew->helper[crew->helpers], NULL, help, crew))
+           thread_start(&crew->helper[crew->helpers], help, crew))
         crew->helpers++;
     do_share(job, &loop, true);
     if (crew) announce(crew, NULL, 0), await_helpers(crew);
@@ -140,10 +128,10 @@ int job_end(Job *job) {
     Crew *crew = job->crew;
     if (!crew) return job->status;
     announce(crew, NULL, -1);
-    while (crew->helpers) pthread_join(crew->helper[--crew->helpers], NULL);
-    pthread_cond_destroy(&crew->news);
-    pthread_cond_destroy(&crew->all_idle);
-    pthread_mutex_destroy(&crew->lock);
+    while (crew->helpers) thread_join(&crew->helper[--crew->helpers]);
+    condition_destroy(&crew->news);
+    condition_destroy(&crew->all_idle);
+    mutex_destroy(&crew->lock);
     free(crew);
     job->crew = NULL;
     return job->status;

@@ -13,7 +13,7 @@ typedef struct {
     int64_t rows; /* padded to whole batches */
     int64_t strip;
     int64_t block, teams; /* rows to a block; the blocks, rounded up to an odd number */
-    pthread_mutex_t *locks;
+    Mutex *locks;
     int64_t crowd; /* the room in a row's list, which is cut when it is full */
     float *keys, *limits;
     int32_t *candidates, *counts;
@@ -100,8 +100,8 @@ static void meet_other_strips(Worker *worker, void *context) {
         if (high * block >= pairs->rows ||
             low * block / pairs->strip == high * block / pairs->strip)
             continue;
-        pthread_mutex_lock(&pairs->locks[low]);
-        pthread_mutex_lock(&pairs->locks[high]);
+        mutex_lock(&pairs->locks[low]);
+        mutex_lock(&pairs->locks[high]);
         Side others = side_of(pairs, high * block, block);
         for (int64_t first = low * block; first < (low + 1) * block && keep_going(worker);
              first += PANEL) {
@@ -109,8 +109,8 @@ static void meet_other_strips(Worker *worker, void *context) {
             for (int i = 0; i < PANEL; i++)
                 offer_pairs(pairs, first + i, keys + i * KEYS_STRIDE, others, true);
         }
-        pthread_mutex_unlock(&pairs->locks[high]);
-        pthread_mutex_unlock(&pairs->locks[low]);
+        mutex_unlock(&pairs->locks[high]);
+        mutex_unlock(&pairs->locks[low]);
     }
 }
 
@@ -134,13 +134,13 @@ static void finish_rows(Worker *worker, void *context) {
 static void run_tournament(Job *job, Pairs *pairs) {
     const odd_table *table = &pairs->search->index->table;
     double pair_cycles = 0.1 + table->columns / 60.0;
-    for (int64_t i = 0; i < pairs->teams; i++) pthread_mutex_init(&pairs->locks[i], NULL);
+    for (int64_t i = 0; i < pairs->teams; i++) mutex_init(&pairs->locks[i]);
     job_run(job, pairs->rows, BATCH, pairs->strip * pair_cycles, meet_own_strip, pairs);
     job_run(job, pairs->teams * (pairs->teams / 2), 1, pairs->block * pairs->block * pair_cycles,
             meet_other_strips, pairs);
     job_run(job, table->rows, BATCH, pairs->search->k * (40.0 + table->columns), finish_rows,
             pairs);
-    for (int64_t i = 0; i < pairs->teams; i++) pthread_mutex_destroy(&pairs->locks[i]);
+    for (int64_t i = 0; i < pairs->teams; i++) mutex_destroy(&pairs->locks[i]);
 }
 
 static int64_t scan_pairs(Job *job, Search *search, int32_t *left) {
@@ -158,7 +158,7 @@ static int64_t scan_pairs(Job *job, Search *search, int32_t *left) {
     /* The lists must not dwarf the table, and on a narrow one keys are cheap anyway. */
     bool pays = rows >= FEWEST_STRIPS * strip && crowd <= LISTS_PER_TABLE * table->columns;
     if (pays) {
-        pairs.locks = TAKE(&scratch, job, pthread_mutex_t, pairs.teams);
+        pairs.locks = TAKE(&scratch, job, Mutex, pairs.teams);
         pairs.keys = TAKE(&scratch, job, float, rows *pairs.crowd);
         pairs.candidates = TAKE(&scratch, job, int32_t, rows *pairs.crowd);
         pairs.limits = TAKE(&scratch, job, float, rows);
