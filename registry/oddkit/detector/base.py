@@ -230,7 +230,7 @@ class Detector(OutlierMixin, BaseEstimator):
         """Return X as `score_rows` gets it, with the columns as at fit."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self.intake_.rows(X, type(self).__name__)
+        return self.intake_.rows(X, type(self).__name__, self.keeps_float32)
 
     # What the framework calls.
 
@@ -238,6 +238,11 @@ class Detector(OutlierMixin, BaseEstimator):
     def shared_search(self) -> Search | None:
         """If not None, `fit` takes this search's `graph`, and `outlier_score` `neighborhoods`."""
         return None
+
+    @property
+    def keeps_float32(self) -> bool:
+        """Whether a float32 matrix reaches `learn` and `score_rows` as it is, to save memory."""
+        return False
 
     def refit(self, intake: Intake, rows: Any) -> Self:
         """Fit on rows that are already as `learn` takes them, and came through this intake."""
@@ -336,7 +341,7 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def _fit(self, X: Any, learn: Callable[[Any], np.ndarray], trusted: bool = False) -> Self:
         self.check_parameters({name: getattr(self, name) for name in self._validators()})
-        intake, rows = Intake.fit(X, self.takes, trusted)
+        intake, rows = Intake.fit(X, self.takes, trusted, self.keeps_float32)
         self._adopt(intake)
         # A fit that fails from here on must not leave half of the old model in use.
         self.__dict__.pop("threshold_", None)

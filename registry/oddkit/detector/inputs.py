@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -43,11 +44,13 @@ class Intake:
     preparation: Preparation | None = None
 
     @classmethod
-    def fit(cls, X: Any, takes: str, trusted: bool = False) -> tuple[Intake, Any]:
+    def fit(
+        cls, X: Any, takes: str, trusted: bool = False, float32: bool = False
+    ) -> tuple[Intake, Any]:
         """Return the intake, and the detector's own copy of the training rows."""
         names, preparation = column_names(X), None
         if takes != "table":
-            rows = X if trusted else as_rows(X, names).copy()
+            rows = X if trusted else as_rows(X, names, float32).copy()
             return cls(names, rows.shape[1]), rows
         if isinstance(X, TypedTable):
             table = X
@@ -61,13 +64,13 @@ class Intake:
         width = len(names or table.columns)
         return cls(names, width, table.take(np.arange(0)), preparation), table
 
-    def rows(self, X: Any, owner: str) -> Any:
+    def rows(self, X: Any, owner: str, float32: bool = False) -> Any:
         """Return later rows as the detector called `owner` takes them."""
         names = column_names(X)
         by_name = names is not None and self.names is not None
         order = _fitted_order(names, self.names) if names and self.names else None
         if self.header is None:
-            rows = as_rows(X, names)
+            rows = as_rows(X, names, float32)
             if by_name:
                 return rows if order is None else rows.take(order, axis=1)
             return self._of_fitted_width(rows, owner)
@@ -135,7 +138,7 @@ def as_numbers(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     if sparse.issparse(X):
-        if (cells := int(np.prod(X.shape, dtype=object))) > MAX_CELLS:
+        if (cells := math.prod(map(int, X.shape))) > MAX_CELLS:
             raise InputError(
                 f"X is sparse, and written out it has {cells:,} cells: the limit is {MAX_CELLS:,}."
             )
@@ -144,16 +147,19 @@ def as_numbers(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
         _refuse_other_than_numbers(X)
     # scikit-learn's check costs more than scoring a row, and a plain matrix does not need it.
     if not (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size):
-        X = check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
+        X = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, input_name="X")
     return X
 
 
-def as_rows(X: Any, names: Sequence[Hashable] | None) -> np.ndarray:
-    """Return X as a finite float64 matrix in C order, which may share X's memory."""
-    rows = np.ascontiguousarray(as_numbers(X, names), dtype=np.float64)
-    finite = np.isfinite(rows)
-    if not finite.all():
-        row, column = divmod(int(finite.argmin()), rows.shape[1])
+def as_rows(X: Any, names: Sequence[Hashable] | None, float32: bool = False) -> np.ndarray:
+    """Return X as a finite matrix in C order, which may share X's memory.
+
+    It is float64, unless it was float32 and `float32` lets it stay so.
+    """
+    X = as_numbers(X, names)
+    rows = np.ascontiguousarray(X, X.dtype if float32 and X.dtype == np.float32 else np.float64)
+    if not math.isfinite(rows.min()) or not math.isfinite(rows.max()):
+        row, column = divmod(int(np.isfinite(rows).argmin()), rows.shape[1])
         what = "NaN" if np.isnan(rows[row, column]) else "infinity"
         label = repr(names[column]) if names else column
         raise InputError(f"X contains {what} at row {row}, column {label} (counted from 0).")
