@@ -8,6 +8,7 @@ from oddkit.tables.options import KINDS, SCALES, Format, ReadOptions
 from oddkit.tables.words import category_key
 
 if TYPE_CHECKING:
+    from oddkit.tables.expecting.model import Expectations
     from oddkit.tables.preparing.column import Column
     from oddkit.tables.preparing.encoder import Encoder
     from oddkit.tables.preparing.preparation import Preparation
@@ -19,6 +20,7 @@ __all__ = [
     "SCALES",
     "Column",
     "Encoder",
+    "Expectations",
     "Format",
     "Preparation",
     "ReadOptions",
@@ -33,6 +35,7 @@ __all__ = [
 _HEAVY = {
     "Column": "preparing.column",
     "Encoder": "preparing.encoder",
+    "Expectations": "expecting.model",
     "Preparation": "preparing.preparation",
     "Table": "reading.table",
     "TypedTable": "typed",

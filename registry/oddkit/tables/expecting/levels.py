@@ -1,0 +1,244 @@
+"""What is expected in a category, and how surprising a level is.
+
+Rows are put into groups by the one or two other columns that best predict the level, and each
+group's levels are counted. A count is taken less one, so that no row vouches for itself.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from oddkit.tables.expecting.expected import CERTAIN, Expected
+from oddkit.tables.expecting.predictors import Rows
+from oddkit.tables.expecting.sample import Sample
+from oddkit.tables.expecting.spelling import misspellings
+from oddkit.threads import slices
+
+_BINS = 12
+_FEW_VALUES = 40
+_RUNNERS_UP = 6
+_LEAST_GAIN = (0.02, 15.0)  # In nats: for each row, and in all.
+_SMALLEST_GROUP = 5
+_MOST_PAIRS = 100_000
+_PRIOR_WEIGHTS = np.array([0.003, 0.03, 0.3, 1, 3, 10, 30, 100, 1000])[:, None]
+_MISSPELT = 9.0
+
+
+@dataclass(frozen=True)
+class Divider:
+    """One feature's way of putting rows into parts; the last part is for gaps.
+
+    Attributes:
+        edges: For a number, the least value of each part but the first, in the column's units.
+    """
+
+    feature: int
+    parts: int
+    edges: np.ndarray | None
+
+    def of(self, rows: Rows) -> np.ndarray:
+        """Each row's part."""
+        if self.edges is None:
+            return np.fmin(rows.feature(self.feature), self.parts - 1).astype(np.int64)
+        values = rows.column(rows.features[self.feature].column)
+        return np.where(np.isnan(values), self.parts - 1, self.edges.searchsorted(values, "right"))
+
+
+@dataclass(frozen=True)
+class LevelModel:
+    """One category given the other columns.
+
+    Attributes:
+        alone: The surprise of each level in the column as a whole, and last of an unseen one.
+        shares: Each level's share of the rows.
+        groups: The number of each group of some rows, ascending.
+        sizes: Its rows.
+        pairs: Group's place × levels + level, ascending, for each pair with more than one row.
+        counts: Its rows.
+        prior_weight: How many rows' worth the overall shares count for within a group.
+    """
+
+    column: int
+    alone: np.ndarray
+    shares: np.ndarray
+    dividers: list[Divider]
+    groups: np.ndarray
+    sizes: np.ndarray
+    pairs: np.ndarray
+    counts: np.ndarray
+    prior_weight: float
+
+    def surprise(self, rows: Rows) -> np.ndarray:
+        """Each cell's surprise; NaN for a gap."""
+        return self._judge(rows)[0]
+
+    def expect(self, rows: Rows) -> Expected:
+        """Each cell's surprise, and the likeliest level."""
+        surprise, alone, group = self._judge(rows)
+        none = np.full(len(rows), np.nan)
+        return Expected(surprise, alone, none, self._tables.likeliest[group].astype(float), none)
+
+    def group_of(self, rows: Rows) -> np.ndarray:
+        """Each row's place in `groups`, or -1."""
+        return _find(self.groups, _group_numbers(self.dividers, rows))
+
+    def levels_in(self, group: int) -> tuple[np.ndarray, np.ndarray]:
+        """The levels that several of a group's rows have, the commonest first, and their counts."""
+        levels = len(self.shares)
+        own = slice(*self.pairs.searchsorted([group * levels, (group + 1) * levels]))
+        order = np.argsort(-self.counts[own], kind="stable")
+        return self.pairs[own][order] % levels, self.counts[own][order]
+
+    def _judge(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values, levels = rows.column(self.column), len(self.shares)
+        codes, group = np.fmin(values, levels).astype(np.int64), self.group_of(rows)
+        pair = np.where(codes < levels, _find(self.pairs, group * levels + codes), -1)
+        within = np.where(pair < 0, self._tables.otherwise[group], self._tables.surprises[pair])
+        alone = self.alone[codes] + 0 * values
+        return np.maximum(alone, within), alone, group
+
+    @functools.cached_property
+    def _tables(self) -> "_Tables":
+        group, level = np.divmod(self.pairs, len(self.shares))
+
+        def total(amounts: np.ndarray) -> np.ndarray:
+            return np.bincount(group, amounts, len(self.groups))
+
+        singles = self.sizes - total(self.counts)
+        unmet = (1 - total(self.shares[level])).clip(min=1e-3)
+        rest = self.prior_weight * unmet + np.maximum(singles - 1, 0)
+        whole = self.sizes - 1 + self.prior_weight
+        # A level's chance is that of all its group's levels that are no more common.
+        keys = group * (self.sizes.max(initial=0) + 1) + self.counts
+        order = np.lexsort((-level, keys))
+        running = np.append(0, self.counts[order].cumsum())
+        as_rare = (
+            running[keys[order].searchsorted(keys, "right")] - running[group.searchsorted(group)]
+        )
+        likeliest = np.zeros(len(self.groups) + 1, np.int64)
+        likeliest[group[order]] = level[order]
+        surprises = -np.log10((as_rare - 1 + rest[group]) / whole[group])
+        return _Tables(np.append(surprises, 0), np.append(-np.log10(rest / whole), 0), likeliest)
+
+
+class _Tables(NamedTuple):
+    """By pair, and twice by group. Each ends with an entry for what is not found."""
+
+    surprises: np.ndarray
+    otherwise: np.ndarray
+    likeliest: np.ndarray
+
+
+def _find(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    if not len(ascending):
+        return np.full(len(wanted), -1)
+    places = ascending.searchsorted(wanted).clip(max=len(ascending) - 1)
+    return np.where(ascending[places] == wanted, places, -1)
+
+
+def _group_numbers(dividers: list[Divider], rows: Rows) -> np.ndarray:
+    numbers = np.zeros(len(rows), np.int64)
+    for divider in dividers:
+        numbers = numbers * divider.parts + divider.of(rows)
+    return numbers
+
+
+def fit_levels(sample: Sample, column: int) -> LevelModel:
+    """Choose the groups on the sample, and count them on all rows, so that counts can be quoted."""
+    known = sample.table.columns[column].levels
+    assert known is not None
+    levels, shares = len(known.counts), known.counts / known.counts.sum()
+    alone = _rarity(known.counts)
+    alone[list(misspellings(known))] += _MISSPELT
+    dividers, weight = _choose(sample, column, shares)
+    groups = sizes = pairs = counts = np.empty(0, np.int64)
+    if dividers:
+        keys = []
+        for piece in slices(len(sample.table), 1):
+            values = sample.table.values[piece].T
+            rows = Rows(values, np.zeros(values.shape[1], np.intp), sample.features)
+            numbers, present = _group_numbers(dividers, rows), values[column] < levels
+            keys.append(numbers[present] * levels + values[column, present].astype(np.int64))
+        groups, sizes, pairs, counts = _tally(np.concatenate(keys), levels)
+        large = sizes >= _SMALLEST_GROUP
+        group, level = np.divmod(pairs, levels)
+        kept = large[group] & (counts > 1)
+        pairs, counts = ((large.cumsum() - 1)[group] * levels + level)[kept], counts[kept]
+        groups, sizes = groups[large], sizes[large]
+    if len(pairs) > _MOST_PAIRS:
+        dividers, (groups, sizes, pairs, counts) = [], np.empty((4, 0), np.int64)
+    return LevelModel(column, alone, shares, dividers, groups, sizes, pairs, counts, weight)
+
+
+def _tally(keys: np.ndarray, levels: int) -> tuple[np.ndarray, ...]:
+    """The groups and their sizes, and the pairs and their counts, from group × levels + level."""
+    pairs, counts = np.unique(keys, return_counts=True)
+    numbers, level = np.divmod(pairs, levels)
+    opens = np.diff(numbers, prepend=-1) > 0
+    place = opens.cumsum() - 1
+    return numbers[opens], np.bincount(place, counts).astype(int), place * levels + level, counts
+
+
+def _rarity(counts: np.ndarray) -> np.ndarray:
+    """The surprise of each level, given in descending order of count, and last of an unseen one.
+
+    It is that of the share of the rows with a level as rare. A level or two far rarer than any
+    other are more surprising than the end of a long tail of small ones.
+    """
+    counts = np.append(counts, 0.2)
+    ascending = counts[::-1]
+    ends = ascending.searchsorted(counts, "right")
+    as_rare = ascending.cumsum()[ends - 1]
+    next_up = np.append(ascending, ascending[-1])[ends]
+    apart = np.where(counts <= 2, np.log10(np.maximum(next_up / as_rare, 1)), 0)
+    rarity = np.maximum.accumulate(-np.log10(as_rare / counts.sum()) + apart)
+    return rarity.clip(max=CERTAIN)
+
+
+def _choose(sample: Sample, column: int, shares: np.ndarray) -> tuple[list[Divider], float]:
+    """The dividers that predict the level best, each row left out in turn, and the prior weight."""
+    rows = sample.many.where(sample.many.column(column) < len(shares))
+    if len(rows) < 4 * _SMALLEST_GROUP or len(shares) < 2:
+        return [], 1.0
+    codes = rows.column(column).astype(np.int64)
+
+    def gain(dividers: list[Divider]) -> tuple[float, float]:
+        _, sizes, pairs, counts = _tally(
+            _group_numbers(dividers, rows) * len(shares) + codes, len(shares)
+        )
+        group, level = np.divmod(pairs, len(shares))
+        chance = (counts - 1 + _PRIOR_WEIGHTS * shares[level]) / (sizes[group] - 1 + _PRIOR_WEIGHTS)
+        gains = counts * np.log(chance / shares[level])
+        # The few worst rows may be the wrong ones, and must not make exceptions seem common.
+        few = min(1 + len(rows) // 500, len(rows) // 100, len(pairs) - 1)
+        worst = np.argpartition(np.where(counts == 1, gains[0], np.inf), few)[:few]
+        totals = gains.sum(axis=1) - gains[:, worst[counts[worst] == 1]].sum(axis=1)
+        return float(totals.max()), float(_PRIOR_WEIGHTS[totals.argmax(), 0])
+
+    least = max(_LEAST_GAIN[0] * len(rows), _LEAST_GAIN[1])
+    options = [_divider(sample, feature) for feature in sample.contexts(column)]
+    ranked = sorted(((gain([each]), each) for each in options), key=lambda pair: -pair[0][0])
+    if not ranked or ranked[0][0][0] < least:
+        return [], 1.0
+    (best, weight), first = ranked[0]
+    chosen, needed = [first], best + 2 * least
+    for _, second in ranked[1 : 1 + _RUNNERS_UP]:
+        both, own_weight = gain([first, second])
+        if both > needed:
+            chosen, needed, weight = [first, second], both, own_weight
+    return chosen, weight
+
+
+def _divider(sample: Sample, number: int) -> Divider:
+    feature = sample.features[number]
+    if feature.is_grouping:
+        return Divider(number, feature.level + 1, None)
+    values = sample.rows.column(feature.column)
+    ordered = np.sort(values[~np.isnan(values)])
+    edges = np.unique(ordered)
+    if len(edges) > min(_FEW_VALUES, len(ordered) // 20):
+        bins = min(_BINS, max(2, len(ordered) // 25))
+        edges = np.unique(ordered[np.arange(bins) * len(ordered) // bins])
+    return Divider(number, len(edges) + 1, edges[1:])

@@ -1,0 +1,121 @@
+"""The models of all of a table's columns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddkit.tables.expecting import storage
+from oddkit.tables.expecting.expected import Expected
+from oddkit.tables.expecting.folds import folds_of, row_hashes
+from oddkit.tables.expecting.levels import LevelModel, fit_levels
+from oddkit.tables.expecting.numbers import ConstantModel, NumberModel, fit_numbers
+from oddkit.tables.expecting.predictors import Feature, Rows
+from oddkit.tables.expecting.sample import Sample
+from oddkit.tables.typed import TypedTable
+from oddkit.threads import in_parallel, one_blas_thread, slices
+
+ColumnModel = NumberModel | LevelModel | ConstantModel
+
+_ROWS_AT_ONCE = 16_384
+_CELLS_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, repr=False)
+class Expectations:
+    """Each column of a typed table, predicted from the others.
+
+    It says what was expected in a cell, and how surprising its value is: minus log10 of the chance
+    that an honest cell is as odd. All that it says of a row depends on that row alone. It holds no
+    training row, and it is safe to share between threads.
+
+    Attributes:
+        features: What is made of the cells for predicting others.
+        models: One for each column.
+    """
+
+    features: list[Feature]
+    models: list[ColumnModel]
+
+    @classmethod
+    def fit(cls, table: TypedTable) -> "Expectations":
+        """Learn from a sample of the rows, which does not depend on their order."""
+
+        def fit_column(column: int) -> ColumnModel:
+            is_category = table.columns[column].levels is not None
+            return (fit_levels if is_category else fit_numbers)(sample, column)
+
+        with np.errstate(all="ignore"), one_blas_thread():
+            sample, columns = Sample(table), range(table.shape[1])
+            # Without trees the work is in small NumPy calls, for which threads only queue.
+            fitted = (
+                map(fit_column, columns) if sample.is_wide else in_parallel(fit_column, columns)
+            )
+            return cls(sample.features, list(fitted))
+
+    def surprises(self, table: TypedTable) -> np.ndarray:
+        """Return each cell's surprise, as rows × columns; 0 for a gap."""
+        found = self._by_piece(table, None, lambda rows: [m.surprise(rows) for m in self.models])
+        return np.fmax(found, 0, out=found).T
+
+    def expect(self, table: TypedTable, folds: np.ndarray | None = None) -> Expected:
+        """Return each cell's surprise and what was expected in it, each as rows × columns.
+
+        Args:
+            folds: To judge a changed row by the same trees as before, `folds` of the original.
+        """
+        found = self._by_piece(table, folds, lambda rows: [m.expect(rows) for m in self.models])
+        found[:, :2] = np.fmax(found[:, :2], 0)
+        return Expected(*found.transpose(1, 2, 0))
+
+    def filled(self, table: TypedTable) -> TypedTable:
+        """Return the table with the expected value in each gap, or 0 where none is known."""
+        gappy = np.flatnonzero(table.gaps.any(axis=1))
+        if not len(gappy):
+            return table
+        values = table.values.copy()
+        values[gappy] = self._by_piece(table.take(gappy), None, self._fill).T
+        return replace(table, values=values)
+
+    def folds(self, table: TypedTable) -> np.ndarray:
+        """Return each row's fold. The trees that judge it were grown on the other folds."""
+        return folds_of(row_hashes(table.values))
+
+    def rows(self, table: TypedTable) -> Rows:
+        """Return the table as the columns' models take it, for what needs no fold."""
+        return Rows(table.values.T, np.zeros(len(table), np.intp), self.features)
+
+    def to_state(self) -> dict[str, Any]:
+        """Return all that was learned, as JSON values and a few arrays."""
+        return storage.pack([self.features, self.models])
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Expectations":
+        """Rebuild a model from `to_state`'s result."""
+        return cls(*storage.unpack(state))
+
+    def _fill(self, rows: Rows) -> list[np.ndarray]:
+        # Each column goes by those filled before it, so that a row's guesses suit each other.
+        for model in self.models:
+            if (gaps := np.isnan(rows.column(model.column))).any():
+                rows.fill(model.column, gaps, np.nan_to_num(model.expect(rows.where(gaps)).middle))
+        return [rows.column(model.column) for model in self.models]
+
+    def _by_piece(
+        self, table: TypedTable, folds: np.ndarray | None, work: Callable[[Rows], Any]
+    ) -> np.ndarray:
+        """Join the results of `work` on pieces of the table; the rows are their last axis."""
+
+        def on_piece(piece: slice) -> np.ndarray:
+            own = self.folds(table.take(piece)) if folds is None else folds[piece]
+            order = own.astype(np.int8).argsort(kind="stable")
+            values = np.ascontiguousarray(table.values[piece].T.take(order, axis=1))
+            back = np.empty_like(order)
+            back[order] = np.arange(len(order))
+            return np.asarray(work(Rows(values, own[order], self.features))).take(back, axis=-1)
+
+        width = table.shape[1]
+        pieces = slices(len(table), width, min(_ROWS_AT_ONCE * width, _CELLS_AT_ONCE))
+        with np.errstate(all="ignore"):
+            return np.concatenate(in_parallel(on_piece, pieces or [slice(0)]), axis=-1)

@@ -1,0 +1,207 @@
+"""Predicting a column of numbers from the others, and how far such a prediction usually misses.
+
+A robust linear fit comes first, on whichever of the column's two scales suits it better: sums come
+out exact on the plain one and products on the log-like one. Boosted trees then learn what is left,
+and other trees learn the size of what is left after that.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from oddkit.tables.expecting.boosting import Boosted, boost
+from oddkit.tables.expecting.effects import Effect, fit_effect
+from oddkit.tables.expecting.linear import Linear, fit_linear, least_gain
+from oddkit.tables.expecting.predictors import Rows
+from oddkit.tables.expecting.sample import Sample
+from oddkit.tables.expecting.scales import Scale, quantile
+
+_MOST_TERMS = 12
+_LEAST_SIZE = 0.01  # No column is trusted to be predictable to better than this many spreads.
+_EXTRAPOLATION = 0.3  # The share by which a line may be wrong beyond the values it was fitted on.
+_EXACT_SHARE = 0.7
+_VALUE_TREES = {
+    "objective": "l2",
+    "rounds": 40,
+    "learning_rate": 0.3,
+    "num_leaves": 16,
+    "min_data_in_leaf": 10,
+    "lambda_l2": 2,
+}
+_SIZE_TREES = {
+    "objective": "gamma",
+    "metric": "gamma_deviance",
+    "rounds": 12,
+    "learning_rate": 0.5,
+    "num_leaves": 8,
+    "min_data_in_leaf": 30,
+    "lambda_l2": 2,
+    "max_delta_step": 2,
+}
+
+
+@dataclass(frozen=True)
+class Regression:
+    """One column's prediction, on one scale. Inputs are numbered features first, then effects.
+
+    Attributes:
+        feature: The column on that scale.
+        bounds: The least and the greatest ordinary value of each linear term.
+        exact: Whether most rows obey the linear fit to within rounding.
+        size: The mean miss.
+        rough_size: The miss to expect when gaps leave the trees at a loss.
+        inputs: What the trees cut, before the prediction so far.
+    """
+
+    feature: int
+    effects: list[Effect]
+    linear: Linear
+    bounds: np.ndarray
+    exact: bool
+    size: float
+    rough_size: float
+    inputs: np.ndarray
+    trees: Boosted | None = None
+    size_trees: Boosted | None = None
+
+    def predict(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's expected value, and the size of its usual miss."""
+        terms = _inputs(rows, self.effects, self.linear.terms)
+        middle, variance = self.linear.predict(terms)
+        size = np.full(len(rows), self.size)
+        if self.trees or self.size_trees:
+            inputs = _inputs(rows, self.effects, self.inputs, middle)
+            gaps = np.isnan(inputs)
+            boosted = filter(None, (self.trees, self.size_trees))
+            lost = np.maximum.reduce([each.lost(gaps) for each in boosted]) if gaps.any() else 0
+            if self.trees:
+                inputs[-1] = middle = middle + (1 - lost) * self.trees.predict(inputs, rows.folds)
+            if self.size_trees:
+                size *= np.exp(self.size_trees.predict(inputs, rows.folds))
+            variance += lost * self.rough_size**2
+        # A wild cell must not make the cells that are predicted from it look as wrong as itself.
+        beyond = terms - terms.clip(*self.bounds[:, :, None])
+        for term in np.flatnonzero(beyond.any(axis=1)):
+            variance += np.fmax((_EXTRAPOLATION * self.linear.weights[term] * beyond[term]) ** 2, 0)
+        return middle, np.sqrt(size**2 + variance + (self.size / 10) ** 2 + _LEAST_SIZE**2)
+
+    def reliance(self, owners: np.ndarray) -> dict[int, float]:
+        """For each column that the prediction rests on, about how much variance it explains."""
+        owners = np.append(owners, [owners[effect.feature] for effect in self.effects]).astype(int)
+        inputs = self.linear.terms
+        amounts = self.linear.weights**2 * self.linear.covariance.diagonal()[:-1]
+        if self.trees:
+            inputs = np.append(inputs, self.inputs)
+            explained = max(self.rough_size**2 - self.size**2, 0)
+            amounts = np.append(amounts, explained * self.trees.shares[:-1])
+        found: dict[int, float] = {}
+        for owner, amount in zip(owners[inputs].tolist(), amounts.tolist(), strict=True):
+            found[owner] = found.get(owner, 0) + amount
+        return found
+
+
+def _inputs(
+    rows: Rows, effects: list[Effect], wanted: np.ndarray, last: np.ndarray | None = None
+) -> np.ndarray:
+    """Features and effects × rows. With `last`, which is then added, they are float32 for trees."""
+    shared, extra = len(rows.features), [] if last is None else [last]
+    found = [
+        rows.feature(n) if n < shared else effects[n - shared].of(rows) for n in wanted.tolist()
+    ]
+    return np.array(found + extra, np.float32 if extra else float).reshape(
+        len(found + extra), len(rows)
+    )
+
+
+class _Line(NamedTuple):
+    feature: int
+    effects: list[Effect]
+    linear: Linear
+    misses: np.ndarray
+    added: np.ndarray
+
+
+def fit_regression(sample: Sample, column: int, step: float) -> Regression:
+    """Learn to predict a column whose neighbouring values lie `step` apart."""
+    rows, many = (each.where(~np.isnan(each.column(column))) for each in (sample.rows, sample.many))
+    values, groupings = rows.column(column), sample.groupings(column)
+
+    def effects_on(target: np.ndarray) -> list[Effect]:
+        return list(filter(None, (fit_effect(each, many, target) for each in groupings)))
+
+    lines = [
+        _fit_line(sample, rows, n, effects_on(many.feature(n).clip(*sample.bounds[:, n])))
+        for n in sample.scaled(column)
+    ]
+    line = min(lines, key=lambda line: _misfit(line, _scale(sample, line), values, step))
+    rounding = np.minimum(1.5 * step * _scale(sample, line).slope(values), 0.02) + 1e-4
+    obeyed = (np.abs(line.misses) <= rounding)[
+        (rows.feature(line.feature) != 0) & (line.added == 0)
+    ]
+    exact = bool(len(line.linear.terms) and obeyed.sum() > _EXACT_SHARE * len(obeyed) + 3)
+    if groupings and len(line.linear.terms) and not exact:
+        predicted, _ = line.linear.predict(_inputs(many, line.effects, line.linear.terms))
+        if more := effects_on(_tamed(many.feature(line.feature) - predicted)):
+            line = _fit_line(sample, rows, line.feature, line.effects + more)
+    return _with_trees(sample, rows, line, exact)
+
+
+def _scale(sample: Sample, line: _Line) -> Scale:
+    scale = sample.features[line.feature].scale
+    assert scale is not None
+    return scale
+
+
+def _fit_line(sample: Sample, rows: Rows, feature: int, effects: list[Effect]) -> _Line:
+    shared, target = len(sample.features), rows.feature(feature)
+    candidates = np.append(sample.candidates(feature), shared + np.arange(len(effects)))
+    known, (low, high) = _inputs(rows, effects, candidates), _bounds(sample, candidates)[:, :, None]
+    tame = np.abs(known - (low + high) / 2) <= high - low
+    linear = fit_linear(known, tame, target, least_gain(len(rows), shared), _MOST_TERMS)
+    predicted, added = linear.predict(known[linear.terms])
+    linear = replace(linear, terms=candidates[linear.terms])
+    return _Line(feature, effects, linear, target - predicted, added)
+
+
+def _bounds(sample: Sample, inputs: np.ndarray) -> np.ndarray:
+    """The least and the greatest ordinary values of some inputs. An effect is never wild."""
+    is_feature = inputs < len(sample.features)
+    return np.where(is_feature, sample.bounds[:, inputs * is_feature], [[-1e30], [1e30]])
+
+
+def _misfit(line: _Line, scale: Scale, values: np.ndarray, step: float) -> float:
+    """Minus the mean log-likelihood in the column's own units, which compares two scales."""
+    # A heap of zeros would favour the log-like scale just for being steep there.
+    telling = values != 0 if values.any() else values == 0
+    slope = scale.slope(values[telling])
+    sizes = _tamed(np.abs(line.misses[telling]) + step * slope / 2)
+    return float(np.log(np.mean(sizes**2) + 1e-18) / 2 - np.mean(np.log(slope)))
+
+
+def _with_trees(sample: Sample, rows: Rows, line: _Line, exact: bool) -> Regression:
+    feature, effects, linear, misses, added = line
+    complete = added == 0 if (added == 0).any() else added >= 0
+    rough = size = float(np.abs(_tamed(misses[complete])).mean()) + 1e-9
+    wanted, trees, size_trees = np.empty(0, np.intp), None, None
+    if not sample.is_wide and size > _LEAST_SIZE / 2:
+        own = len(sample.features) + np.arange(len(effects))
+        wanted = np.append(sample.tree_inputs(feature, linear.terms), own)
+        inputs = _inputs(rows, effects, wanted, rows.feature(feature) - misses)
+        if not exact and (trees := boost(inputs, _tamed(misses), rows.folds, _VALUE_TREES)):
+            misses = misses - trees.predict(inputs, rows.folds)
+            inputs[-1] = rows.feature(feature) - misses
+            size = float(np.abs(_tamed(misses[complete])).mean()) + 1e-9
+        # What gaps add to a miss is known already, and need not be learned.
+        sizes = np.abs(_tamed(misses / np.sqrt(size**2 + added))) + 0.05
+        size_trees = boost(inputs, sizes, rows.folds, _SIZE_TREES)
+    bounds = _bounds(sample, linear.terms)
+    return Regression(
+        feature, effects, linear, bounds, exact, size, rough, wanted, trees, size_trees
+    )
+
+
+def _tamed(misses: np.ndarray) -> np.ndarray:
+    """Misses with the few largest cut down, so that wrong cells teach little."""
+    limit = quantile(np.abs(misses), min(0.995, 1 - 3 / max(len(misses), 12)))
+    return misses.clip(-limit, limit)

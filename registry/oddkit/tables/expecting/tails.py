@@ -1,0 +1,83 @@
+"""From a miss to a surprise: minus log10 of the chance that an honest miss is as large."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_KNOTS = 8
+_SHAPES = (0.15, 1.0)  # Even a light tail is taken to be somewhat heavy, to be safe.
+_GAP = 3.0
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The upper tail of a distribution: as counted, then a generalised Pareto law past the knots.
+
+    Attributes:
+        knots: Values in ascending order.
+        surprises: Minus log10 of the share of the values that reach each.
+    """
+
+    knots: np.ndarray
+    surprises: np.ndarray
+    width: float
+    shape: float
+
+    @classmethod
+    def fit(cls, ascending: np.ndarray, least_width: float, most_wrong: int) -> "Tail":
+        """Fit through three high ranks, so that the very largest values have no say.
+
+        Up to `most_wrong` values are left out altogether, if a wide gap sets them apart.
+        """
+        count = len(ascending)
+        heights = ascending[::-1][: min(most_wrong, count // 50) + 1] - ascending[-1 - count // 10]
+        apart = np.flatnonzero(heights[:-1] > _GAP * (heights[1:] + least_width))
+        if len(apart):
+            count -= apart[-1] + 1
+        ascending = ascending[:count]
+        top = min(max(3, count // 1000), count // 8)
+        high = min(max(4 * top, 12), count // 3)
+        ranks = np.array([top, high, min(max(count // 10, 3 * high), count // 2)])
+        rises = -np.diff(ascending[-1 - ranks])
+        spans = np.diff(np.log(ranks + 0.7)).clip(min=0.1)
+        rates = rises / spans + least_width
+        shape = min(max(np.log(rates[0] / rates[1]) / spans.mean(), _SHAPES[0]), _SHAPES[1])
+        widths = shape * rises / np.abs(np.expm1(shape * spans * [1, -1]))
+        places = (high + 1) * (count / (high + 1)) ** (np.arange(_KNOTS) / (_KNOTS - 1))
+        knots = np.unique(ascending[-places.astype(int).clip(1, count)])
+        surprises = -np.log10(1 - ascending.searchsorted(knots) / count)
+        return cls(knots, surprises, float(widths.max() + least_width), float(shape))
+
+    def surprise(self, values: np.ndarray) -> np.ndarray:
+        """Minus log10 of the chance of reaching each value."""
+        return np.interp(values, self.knots, self.surprises) + self.beyond(values)
+
+    def beyond(self, values: np.ndarray) -> np.ndarray:
+        """What lying past the last knot adds to each value's surprise."""
+        excess = np.fmax(values - self.knots[-1], 0) * (self.shape / self.width)
+        return np.log1p(excess) * (np.log10(np.e) / self.shape)
+
+
+@dataclass(frozen=True)
+class Tails:
+    """Both tails of a distribution.
+
+    Attributes:
+        lower: The upper tail of the negated values.
+        usual: The 5th and the 95th percentile.
+    """
+
+    lower: Tail
+    upper: Tail
+    usual: np.ndarray
+
+    @classmethod
+    def fit(cls, ascending: np.ndarray, least_widths: list[float], most_wrong: int) -> "Tails":
+        """Fit each side of sorted values."""
+        lower = Tail.fit(-ascending[::-1], least_widths[0], most_wrong)
+        upper, edge = Tail.fit(ascending, least_widths[1], most_wrong), len(ascending) // 20
+        return cls(lower, upper, ascending[[edge, -1 - edge]])
+
+    def surprise(self, values: np.ndarray) -> np.ndarray:
+        """Minus log10 of the chance of lying as far out, on either side."""
+        return np.maximum(self.lower.surprise(-values), self.upper.surprise(values)) - np.log10(2)
