@@ -15,16 +15,21 @@ PEERS = {
     "abod": ("pyod.ABOD", "tuiml.ABODDetector"),
     "abod-exact": ("pyod.ABOD",),
     "auto": ("sklearn.IsolationForest",),
+    "cblof": ("pyod.CBLOF",),
     "cof": ("pyod.COF",),
     "ecod": ("pyod.ECOD", "tuiml.ECODDetector"),
-    "iforest": ("sklearn.IsolationForest",),
+    "hbos": ("pyod.HBOS",),
+    "iforest": ("coniferest.IsolationForest", "sklearn.IsolationForest"),
     "inflo": ("sklearn.LocalOutlierFactor",),
+    "inne": ("pyod.INNE",),
     "knn": ("sklearn.NearestNeighbors", "pyod.KNN", "tuiml.KNNDetector"),
     "l1depth": ("scipy.cdist",),
     "ldof": ("sklearn.LocalOutlierFactor",),
     "lof": ("sklearn.LocalOutlierFactor", "pyod.LOF", "tuiml.LocalOutlierFactorDetector"),
     "loop": ("sklearn.LocalOutlierFactor",),
+    "mcd": ("pyod.MCD",),
     "odin": ("sklearn.BallTree",),
+    "pca": ("pyod.PCA",),
     "rknn": ("sklearn.BallTree",),
 }
 _PARAMETERS: dict[str, dict[str, Any]] = {
@@ -50,6 +55,8 @@ def contender(name: str) -> Fit:
         module = f"pyod.models.{which.lower()}" if library == "pyod" else "tuiml.algorithms.anomaly"
         peer = getattr(importlib.import_module(module), which)
         return lambda X: peer(**_PARAMETERS.get(name, {})).fit(X).decision_function
+    if library == "coniferest":
+        return _coniferest
     return {
         "BallTree": _count_in_degrees,
         "IsolationForest": _isolation_forest,
@@ -63,6 +70,14 @@ def _isolation_forest(X: np.ndarray) -> Scorer:
     from sklearn.ensemble import IsolationForest
 
     forest = IsolationForest(random_state=0).fit(X)
+    forest.score_samples(X)
+    return forest.score_samples
+
+
+def _coniferest(X: np.ndarray) -> Scorer:
+    from coniferest.isoforest import IsolationForest
+
+    forest = IsolationForest(random_seed=0).fit(X)
     forest.score_samples(X)
     return forest.score_samples
 

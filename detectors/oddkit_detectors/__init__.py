@@ -3,33 +3,43 @@
 import oddkit
 from oddkit_detectors.abod import ABODDetector
 from oddkit_detectors.auto import AutoDetector
+from oddkit_detectors.cblof import CBLOFDetector
 from oddkit_detectors.cof import COFDetector
 from oddkit_detectors.ecod import ECODDetector
 from oddkit_detectors.ensemble import EnsembleDetector
+from oddkit_detectors.hbos import HBOSDetector
 from oddkit_detectors.iforest import IsolationForestDetector
 from oddkit_detectors.inflo import INFLODetector
+from oddkit_detectors.inne import INNEDetector
 from oddkit_detectors.knn import KNNDetector
 from oddkit_detectors.l1depth import L1DepthDetector
 from oddkit_detectors.ldof import LDOFDetector
 from oddkit_detectors.lof import LocalOutlierFactorDetector
 from oddkit_detectors.loop import LoOPDetector
+from oddkit_detectors.mcd import MCDDetector
 from oddkit_detectors.odin import ODINDetector
+from oddkit_detectors.pca import PCADetector
 from oddkit_detectors.rknn import ReverseKNNDetector
 
 __all__ = [
     "ABODDetector",
     "AutoDetector",
+    "CBLOFDetector",
     "COFDetector",
     "ECODDetector",
     "EnsembleDetector",
+    "HBOSDetector",
     "INFLODetector",
+    "INNEDetector",
     "IsolationForestDetector",
     "KNNDetector",
     "L1DepthDetector",
     "LDOFDetector",
     "LoOPDetector",
     "LocalOutlierFactorDetector",
+    "MCDDetector",
     "ODINDetector",
+    "PCADetector",
     "ReverseKNNDetector",
 ]
 
