@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := pyproject.toml setup.py $(shell find csrc -type f ! -name '*.pyc')
 
-.PHONY: run test lint docs clean
+.PHONY: run test test-windows lint docs clean
 
 run: $(VENV)/.installed
 	$(BIN)/oddkit run configs/quickstart.yaml
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+test-windows:
+	bash .ci/windows
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

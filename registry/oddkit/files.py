@@ -2,11 +2,16 @@
 
 import os
 import shutil
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from oddkit.errors import InputError
+
+_PAUSES = (0.01, 0.05, 0.2, 0.5)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -26,18 +31,35 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(written.fileno())
         if replacing and target.is_file():
             _copy_permissions(target, temporary)
-        temporary.replace(target)
+        _replace(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
 
 
+def _replace(temporary: Path, target: Path) -> None:
+    """On Windows, a file that is open cannot be replaced. A virus scanner soon lets go of it."""
+    for pause in _PAUSES if os.name == "nt" else ():
+        with suppress(PermissionError):
+            temporary.replace(target)
+            return
+        time.sleep(pause)
+    try:
+        temporary.replace(target)
+    except PermissionError as error:
+        raise InputError(
+            f"{target} cannot be replaced: it is read-only, or open in another program."
+        ) from error
+
+
 def _copy_permissions(source: Path, target: Path) -> None:
-    if hasattr(os, "chown"):
-        status = source.stat()
-        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
-            with suppress(OSError):  # Only root may give a file away.
-                os.chown(target, owner, group)
-    shutil.copymode(source, target)
+    if sys.platform == "win32":  # There a new file has its folder's.
+        return
+    status = source.stat()
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(OSError):  # Only root may give a file away.
+            os.chown(target, owner, group)
+    with suppress(OSError):  # Some filesystems have no modes.
+        shutil.copymode(source, target)
 
 
 def spreadsheet_safe(text: str) -> str:
