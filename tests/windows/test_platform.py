@@ -1,4 +1,4 @@
-"""The commands from end to end, where platforms differ. `make test-windows` runs these under wine."""
+"""The commands where platforms differ. `make test-windows` runs these under wine."""
 
 import os
 import subprocess
