@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from oddkit.errors import TooFewRows as TooFewRows
     from oddkit.hooks import hookimpl as hookimpl
     from oddkit.metrics import Metric as Metric
+    from oddkit.protocols import Protocol as Protocol
     from oddkit.registry import describe as describe
     from oddkit.registry import get as get
     from oddkit.registry import names as names
@@ -37,6 +38,7 @@ _EXPORTS = {
     "GraphDetector": "detector.graph_based:GraphDetector",
     "InputError": "errors:InputError",
     "Metric": "metrics:Metric",
+    "Protocol": "protocols:Protocol",
     "Reference": "detector.references:Reference",
     "Spec": "spec:Spec",
     "TableDetector": "detector.table_based:TableDetector",

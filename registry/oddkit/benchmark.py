@@ -19,11 +19,12 @@ def run_benchmark(
     """Run or resume a benchmark, and write its report.
 
     Args:
-        config: A YAML file's path, the same content as a dict, or a loaded config.
+        config: A YAML file's path, the same content as a dict, or a loaded config. A dict may
+            hold detectors' classes and instances, and `Dataset` objects.
         out: The run folder. By default, `runs/<name>`.
         jobs: The most worker processes to use.
         scheduler: The address of a Dask scheduler, whose workers then run the cells.
-        rerun: Detectors or data sets, by name, whose stored cells are to be fitted again.
+        rerun: Detectors, labels or data sets, by name, whose stored cells are to be fitted again.
 
     Returns:
         The run folder. Its `results` has a row for each cell, the failed ones included.

@@ -23,3 +23,8 @@ def register_data_sources() -> Iterable[Any] | None:
 @hookspec
 def register_metrics() -> Iterable[Any] | None:
     """Return instances of `oddkit.Metric`."""
+
+
+@hookspec
+def register_protocols() -> Iterable[Any] | None:
+    """Return instances of `oddkit.Protocol`."""

@@ -51,6 +51,11 @@ def precision_at_n(y: ArrayLike, scores: ArrayLike) -> float:
     return float((np.count_nonzero(above & is_anomaly) + places_left * share_of_tied) / n)
 
 
+def f1(y: ArrayLike, scores: ArrayLike) -> float:
+    """F1 when as many rows are flagged as there are anomalies, which equals precision at n."""
+    return precision_at_n(y, scores)
+
+
 def adjusted_roc_auc(y: ArrayLike, scores: ArrayLike) -> float:
     """ROC AUC rescaled so that chance is 0 and a perfect ranking is 1."""
     return 2 * roc_auc(y, scores) - 1
@@ -119,6 +124,7 @@ def register_metrics() -> list[Metric]:
         roc_auc,
         average_precision,
         precision_at_n,
+        f1,
         adjusted_roc_auc,
         adjusted_average_precision,
         adjusted_precision_at_n,

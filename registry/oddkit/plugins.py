@@ -19,7 +19,7 @@ from oddkit import hooks
 from oddkit.errors import InputError, suggestion
 
 _HOOK_NAMES = [name for name in vars(hooks) if name.startswith("register_")]
-DefaultHook = Callable[[types.ModuleType], Callable[[], object]]
+DefaultHook = Callable[[types.ModuleType], Callable[[], object] | None]
 
 
 class PluginWarning(UserWarning):
@@ -71,7 +71,7 @@ class Plugins:
                 yield origin, caller
 
     def add_source(self, filename: str, text: str, default_hook: DefaultHook) -> None:
-        """Run a local file's text as a plugin; one without hooks gets `default_hook(module)`."""
+        """Run a local file's text as a plugin; `default_hook(module)` offers its detectors."""
         # A long-lived worker may still hold an earlier text of the same file.
         for earlier in [key for key, origin in self._origins.items() if origin.package == filename]:
             self._manager.unregister(earlier)
@@ -84,8 +84,14 @@ class Plugins:
         linecache.cache[filename] = (len(text), None, text.splitlines(keepends=True), filename)
         try:
             exec(compile(text, filename, "exec"), vars(module))
-            if not self._hooks_of(module):
-                vars(module)["register_detectors"] = default_hook(module)
+            implemented = self._hooks_of(module)
+            if "register_detectors" not in implemented:
+                if hook := default_hook(module):
+                    vars(module)["register_detectors"] = hook
+                elif not implemented:
+                    raise InputError(
+                        "it defines no subclass of oddkit.Detector with a `name`, and no hook"
+                    )
             self._register(module, Origin(filename, digest))
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)

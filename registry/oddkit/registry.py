@@ -1,4 +1,4 @@
-"""Finding detectors, data sources and metrics by name."""
+"""Finding detectors, data sources, metrics and protocols by name."""
 
 import functools
 import inspect
@@ -7,6 +7,7 @@ import re
 import tokenize
 import types
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +66,10 @@ class Catalog:
             known.startswith("pyod.") for known in self._entries
         ):
             return f" PyOD's detectors are an extra: {install_hint('pyod')}."
-        return suggestion(name, self._entries) or f" Installed: {', '.join(self.names())}."
+        hint = suggestion(name, self._entries) or f" Installed: {', '.join(self.names())}."
+        if name.startswith("pyod.") and find_spec("torch") is None:
+            hint += " PyOD's neural models appear once PyTorch is installed."
+        return hint
 
     @functools.cached_property
     def _entries(self) -> dict[str, list[tuple[Any, Origin]]]:
@@ -117,7 +121,8 @@ data_sources = Catalog(
     "data source", "register_data_sources", _requires("load", "oddkit.DataSource")
 )
 metrics = Catalog("metric", "register_metrics", _requires("compute", "oddkit.Metric"))
-_CATALOGS = (detectors, data_sources, metrics)
+protocols = Catalog("protocol", "register_protocols", _requires("split", "oddkit.Protocol"))
+_CATALOGS = (detectors, data_sources, metrics, protocols)
 
 
 def names() -> list[str]:
@@ -169,7 +174,7 @@ def problems() -> list[Problem]:
 
 
 def load_file(path: str | os.PathLike[str]) -> None:
-    """Run a local Python file as a plugin. Without hooks, it offers the detectors it defines."""
+    """Run a local Python file as a plugin. Unless it lists its detectors, all are offered."""
     try:
         with tokenize.open(path) as file:
             text = file.read()
@@ -191,12 +196,10 @@ def local_sources() -> dict[str, str]:
     return dict(_plugins().sources)
 
 
-def _offer_own_detectors(module: types.ModuleType) -> Callable[[], object]:
+def _offer_own_detectors(module: types.ModuleType) -> Callable[[], object] | None:
     own = [
         item
         for item in vars(module).values()
         if _is_detector(item) and item.__module__ == module.__name__ and "name" in vars(item)
     ]
-    if not own:
-        raise InputError("it defines no subclass of oddkit.Detector with a `name`, and no hook")
-    return hookimpl(lambda: own)
+    return hookimpl(lambda: own) if own else None

@@ -1,4 +1,5 @@
 import hashlib
+import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -76,9 +77,21 @@ def test_mistakes_are_found_without_loading(entry, options, cause):
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     """A server on loopback that holds a made-up `wine`, and an empty cache."""
-    requests = []
+    requests, mishaps = [], []
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not mishaps:
+                super().do_GET()
+            elif (mishap := mishaps.pop(0)) in (429, 503):
+                self.send_error(mishap)
+            elif mishap != "silence":
+                self.send_response(200)
+                if mishap == "cut":
+                    self.send_header("Content-Length", "1000")
+                self.end_headers()
+                self.wfile.write(b"PK")
+
         def log_request(self, *_):
             requests.append(self.path)
 
@@ -90,7 +103,11 @@ def mirror(tmp_path, monkeypatch):
         monkeypatch.setenv("ODDKIT_ADBENCH_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("ODDKIT_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield SimpleNamespace(file=file, requests=requests, cache=tmp_path / "cache" / "adbench")
+        monkeypatch.setattr("platformdirs.user_cache_dir", lambda _: tmp_path / "own")
+        monkeypatch.setattr("oddkit.data.downloads.PAUSES", [0] * 5)
+        yield SimpleNamespace(
+            file=file, requests=requests, mishaps=mishaps, cache=tmp_path / "cache" / "adbench"
+        )
         server.shutdown()
 
 
@@ -101,6 +118,31 @@ def test_adbench_downloads_once_and_again_if_the_copy_is_damaged(mirror):
     (mirror.cache / "45_wine.npz").write_bytes(b"damaged")
     np.testing.assert_array_equal(load_source("adbench:wine").X, np.eye(4))
     assert len(mirror.requests) == 2
+
+
+def test_a_download_is_tried_again_but_not_for_ever(mirror):
+    mirror.mishaps += [503] * 6
+    with pytest.raises(InputError, match="503"):
+        load_source("adbench:wine")
+    mirror.mishaps += [429, 503, "cut", "cut with no length", "silence"]
+    np.testing.assert_array_equal(load_source("adbench:wine").X, np.eye(4))
+
+
+def test_other_users_can_read_a_download(mirror):
+    before = os.umask(0o022)
+    try:
+        load_source("adbench:wine")
+    finally:
+        os.umask(before)
+    assert (mirror.cache / "45_wine.npz").stat().st_mode & 0o044 == 0o044
+
+
+def test_a_shared_cache_that_cannot_be_written_gives_way_to_the_users_own(mirror, tmp_path):
+    (tmp_path / "cache").touch()
+    for _ in range(2):
+        load_source("adbench:wine")
+    assert (tmp_path / "own" / "adbench" / "45_wine.npz").exists()
+    assert len(mirror.requests) == 1
 
 
 def test_adbench_keeps_no_file_with_a_wrong_checksum(mirror):

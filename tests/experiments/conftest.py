@@ -70,5 +70,5 @@ def lab(tmp_path, monkeypatch):
     registry.load_file(lab.plugin)
     yield lab
     registry._plugins.cache_clear()
-    for catalog in (registry.detectors, registry.data_sources, registry.metrics):
+    for catalog in registry._CATALOGS:
         catalog.forget()

@@ -37,6 +37,8 @@ def misbehave(act):
         subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
         ctypes.PyDLL(None).creat(b"spawned", 0o600)
         ctypes.PyDLL(None).sleep(600)  # It holds the interpreter's lock, as compiled code may.
+    if act == "hoard":
+        np.ones(100_000_000 // 8)
     if act == "print":
         print("chatter")
     while act == "wait" and not Path(os.environ["PROBE_LOG"]).with_name("go").exists():
@@ -91,3 +93,17 @@ class GraphProbe(oddkit.GraphDetector):
 
     def score_neighborhoods(self, hoods):
         return hoods.radius
+
+
+class TableProbe(oddkit.TableDetector):
+    """Counts gaps."""
+
+    name = "table-probe"
+    capabilities = ("scores-new-rows",)
+
+    def learn(self, X):
+        record(self, kinds=X.kinds, gaps=int(X.gaps.sum()), scale=X.scale)
+        return self.score_rows(X)
+
+    def score_rows(self, X):
+        return X.gaps.sum(axis=1)

@@ -11,8 +11,8 @@ import oddkit
 from oddkit.cli.main import main
 from oddkit.errors import InputError
 from oddkit.experiments import load_config
-from oddkit.experiments.config.datasets import load_all
 from oddkit.experiments.folder.run_folder import default_folder
+from oddkit.experiments.planning.loading import load_all
 
 DATA = "datasets: [a.npz]\n"
 START = DATA + "detectors: [ecod]\n"
@@ -43,6 +43,20 @@ seeds: [1, 2]""",
     assert load_config(config.resolved()).resolved() == config.resolved()
 
 
+def test_a_count_of_seeds_a_pattern_of_sources_and_labels(lab):
+    config = load(
+        lab,
+        """datasets: [adbench:*, {source: "builtin:w*", name: uci}]
+seeds: 3
+report: {control: lof}
+detectors: [knn, {name: knn, scale: robust}, {name: lof, label: Ours}, knn]""",
+    )
+    assert [entry.name for entry in config.datasets[47:]] == ["uci/wdbc", "uci/wine"]
+    assert (config.seeds, config.report) == ([0, 1, 2], {"control": "Ours"})
+    assert [each.label for each in config.settings] == ["knn", "knn (robust scaling)", "Ours"]
+    assert load_config(config.resolved()).resolved() == config.resolved()
+
+
 def test_a_config_made_in_python_may_hold_paths_ranges_and_arrays(lab):
     sweep = {"name": "knn", "grid": {"n_neighbors": np.arange(5, 7)}}
     config = load_config(
@@ -66,9 +80,22 @@ FAULTS = {
     "in both": DATA + "detectors: [{name: probe, params: {tag: 1}, grid: {tag: [2]}}]",
     "line 3: .*Did you mean 'holdout'": START + "protocol: hold-out",
     "line 3: .*Did you mean 'roc_auc'": START + "metrics: [rocauc]",
-    "line 3: .*own min-max": START + "scale: robust\nprotocol: adbench",
+    "line 3: .*own minmax": START + "scale: robust\nprotocol: adbench",
     "line 3: `test_size` needs": START + "test_size: 0.5",
-    "line 3: `seeds` must be a list": START + "seeds: 3",
+    "line 3: `seeds` must be a list": START + "seeds: many",
+    "line 3: `seeds` must be at least 1": START + "seeds: 0",
+    "line 7: .*'odni'. Did you mean 'odin'": DATA
+    + "detectors:\n  - name: ensemble\n    params:\n      members:\n        - ecod\n        - odni",
+    "line 8: .*knn has no parameter 'k'": DATA
+    + "detectors:\n  - name: ensemble\n    grid:\n      members:\n        - [ecod]\n"
+    "        - - ecod\n          - {name: knn, params: {k: 1}}",
+    "line 4: two detectors have the label 'A'": DATA
+    + "detectors:\n  - {name: knn, label: A}\n  - {name: lof, label: A}",
+    "line 3: .*Did you mean 'ecod'": START + "report: {control: ecd}",
+    "line 3: .*Did you mean 'noise_columns'": START + "perturb: {noise: [1]}",
+    "line 1: a: .*needs a protocol with a test": START + "perturb: {train_contamination: [0.1]}",
+    "line 1: a: .*no split of its own": START + "protocol: given",
+    "line 1: no data set matches": "datasets: [adbench:z*]\ndetectors: [ecod]",
     "needs `detectors`": DATA,
     "must be a mapping": "- a",
     "line 1: no data file .*Did you mean 'a.npz'": "datasets: [aa.npz]\ndetectors: [ecod]",
@@ -101,7 +128,7 @@ datasets:
   - builtin:wine
   - {source: 'builtin:masking', name: m, grid: {spread: [0.3, 2]}}"""
     )
-    loaded = load_all(load_config("set [1]/c.yaml").datasets)
+    loaded = load_all(load_config("set [1]/c.yaml"))
     names = ["b", "wine.npz", "builtin:wine", "m(spread=0.3)", "m(spread=2)"]
     assert [data.name for data in loaded] == names
     assert len({data.sha256 for data in loaded}) == 5
@@ -151,7 +178,9 @@ anything = st.recursive(
 
 
 @settings(suppress_health_check=list(HealthCheck), max_examples=200)
-@given(st.sampled_from(["datasets", "detectors", "seeds", "protocol", "timeout"]), anything)
+@given(
+    st.sampled_from(["datasets", "detectors", "seeds", "protocol", "timeout", "perturb"]), anything
+)
 def test_any_value_is_accepted_or_refused_in_words(lab, key, value):
     for given_value in (value, [value]):
         try:

@@ -17,10 +17,14 @@ def test_every_format_opens_reports_and_takes_a_new_run(version, tmp_path):
     path = shutil.copytree(Path(__file__).with_name(f"format-{version}"), tmp_path / "run")
     folder = RunFolder.open(path)
     assert folder.manifest["format_version"] == version
-    assert folder.results.status.tolist() == ["ok", "ok", "failed"]
+    assert folder.results.status.tolist() == ["ok", "ok", "failed" if version == 1 else "skipped"]
+    assert folder.results.label.tolist() == ["ecod", "knn", "knn"]
+    assert folder.results.baseline.all()
+    assert "stratified 70%" in folder.manifest["protocol"]["description"]
     labels, scores = folder.scores(folder.results.iloc[1])
     assert scores[:2].tolist() == [0.06340504231433126, 0.03892327627915454]
     published = pd.read_csv(path / "results.csv").roc_auc[1]
     assert roc_auc_score(labels, scores) == pytest.approx(published)
     assert "four-clusters" in oddkit.report(path).read_text(encoding="utf-8")
-    assert run(folder.manifest["config"], path).results.status.tolist() == ["ok", "ok", "failed"]
+    assert run(folder.manifest["config"], path).results.status.tolist() == ["ok", "ok", "skipped"]
+    assert RunFolder.open(path).manifest["format_version"] == FORMAT_VERSION

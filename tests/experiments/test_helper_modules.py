@@ -6,7 +6,8 @@ import pytest
 
 from oddkit import registry
 from oddkit.experiments import run
-from oddkit.experiments.planning.fingerprints import source_sha256
+from oddkit.experiments.planning.fingerprints import Fingerprints
+from oddkit.spec import Spec
 
 DETECTOR = """
 import oddkit
@@ -49,9 +50,9 @@ def root(lab, monkeypatch, request):
 )
 def test_an_edit_changes_the_keys_of_the_detectors_that_import_it(root, loose):
     def changed_by(file):
-        before = {name: source_sha256(name) for name in ("One", "Two", "ecod")}
+        before = {name: Fingerprints().of(Spec(name)) for name in ("One", "Two", "ecod")}
         (root / file).write_text(FILES[file] + "\n# Edited.")
-        return [name for name in before if source_sha256(name) != before[name]]
+        return [name for name in before if Fingerprints().of(Spec(name)) != before[name]]
 
     assert {file: changed_by(file) for file in FILES} == {
         "kit/__init__.py": [],

@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import json
 import os
 import random
@@ -9,13 +11,13 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from importlib.metadata import version
 
 import pandas as pd
 import psutil
 import pytest
 
-from oddkit import registry
+import oddkit
+from oddkit import libraries, registry
 from oddkit.errors import InputError
 from oddkit.experiments import RunFolder, run
 from oddkit.experiments.planning import fingerprints
@@ -26,6 +28,10 @@ SAME = ["dataset", "detector", "params", "seed", "status", "roc_auc", "average_p
 
 def probe(**grid):
     return {"name": "probe", "grid": grid}
+
+
+def key_of(name):
+    return fingerprints.Fingerprints().of(oddkit.Spec(name))
 
 
 def stored_cells():
@@ -106,12 +112,13 @@ def test_only_what_changed_is_fitted_again(lab):
 
 def test_a_cells_key_covers_the_versions_of_its_packages(lab, monkeypatch):
     monkeypatch.setattr(registry.get("probe"), "requires", ("yaml.nodes",))
-    hashes = {fingerprints.source_sha256("probe")}
-    for upgraded in ("oddkit", "scikit-learn", "PyYAML"):
+    hashes = {key_of("probe")}
+    for upgraded in ("numpy", "scikit-learn", "pyyaml"):
         monkeypatch.setattr(
-            fingerprints, "version", lambda name, new=upgraded: version(name) + "1" * (name == new)
+            libraries, "_version", lambda name, new=upgraded: "1" + "1" * (name == new)
         )
-        hashes.add(fingerprints.source_sha256("probe"))
+        monkeypatch.setattr(libraries, "_providers", lambda module: ["pyyaml"])
+        hashes.add(key_of("probe"))
     assert len(hashes) == 4
 
 
@@ -120,10 +127,10 @@ def test_a_cells_key_covers_the_framework_but_not_its_reports(lab, monkeypatch):
     monkeypatch.setattr(fingerprints, "_FRAMEWORK", copy)
 
     def changes_keys(pattern):
-        before = fingerprints.source_sha256("ecod"), fingerprints.build_sha256()
+        before = key_of("ecod")
         with next(copy.rglob(pattern)).open("ab") as file:
             file.write(b"# Edited.")
-        return before != (fingerprints.source_sha256("ecod"), fingerprints.build_sha256())
+        return before != (key_of("ecod"))
 
     assert all(map(changes_keys, ["scaling.py", "splits.py", "*.so"]))
     assert not any(map(changes_keys, ["reports/__init__.py", "metrics.py"]))
@@ -226,6 +233,17 @@ def test_a_full_disk_loses_nothing(lab):
     assert len(lab.fits()) == 5 - kept
 
 
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])
+def test_a_filesystem_without_locks_is_not_called_full(lab, monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    with pytest.raises(InputError, match="has no locks") as caught:
+        run(lab.config("ecod"), "out")
+    assert "full" not in str(caught.value)
+
+
 def test_a_damaged_store_is_named_and_then_made_again(lab):
     first = run(lab.config("ecod"), "out").results
     os.truncate("out/cells.sqlite", 20_000)
@@ -240,7 +258,7 @@ def test_a_damaged_store_is_named_and_then_made_again(lab):
     [
         ("results.csv", "mine", "not an oddkit run folder"),
         ("manifest.json", "{}", "not an oddkit run folder"),
-        ("manifest.json", json.dumps({"format": "oddkit-run", "format_version": 2}), "newer"),
+        ("manifest.json", json.dumps({"format": "oddkit-run", "format_version": 99}), "newer"),
     ],
 )
 def test_other_folders_are_left_alone(lab, file, content, message):

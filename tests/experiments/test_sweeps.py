@@ -7,15 +7,16 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import oddkit
+from oddkit.detector.base import Search
 from oddkit.experiments import run
-from oddkit.experiments.config import datasets
 from oddkit.experiments.execution.scheduling import WorkQueue
-from oddkit.experiments.trials import Batch, Search, Trial
+from oddkit.experiments.planning import loading
+from oddkit.experiments.trials import Batch, Candidate, Trial
 
 
 @pytest.mark.parametrize("protocol", ["all-rows", "holdout"])
 def test_shared_graphs_give_the_scores_of_separate_fits(lab, protocol, monkeypatch):
-    monkeypatch.setattr(datasets, "MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(loading, "MAX_KEPT_BYTES", 0)
     X = np.round(lab.X * 1.5)  # Ties and repeated rows.
     np.savez("a.npz", X=X, y=lab.y)
     grid = {"n_neighbors": [3, 11, 7], "metric": ["euclidean", "manhattan"]}
@@ -42,15 +43,15 @@ def test_shared_graphs_give_the_scores_of_separate_fits(lab, protocol, monkeypat
     written = pd.read_csv("out/results.csv")
     assert list(written) == [
         *("dataset", "detector", "params", "seed", "status", "roc_auc", "average_precision"),
-        *("fit_seconds", "score_seconds", "shared_seconds", "message"),
+        *("fit_seconds", "score_seconds", "shared_seconds", "message", "label"),
     ]
     assert written.roc_auc.tolist() == pytest.approx(folder.results.roc_auc.tolist(), rel=1e-14)
 
 
-def test_a_plugin_shares_the_search_and_a_k_too_large_fails_alone(lab):
+def test_a_plugin_shares_the_search_and_a_k_too_large_is_skipped(lab):
     plugin = {"name": "graph-probe", "grid": {"n_neighbors": [3, 500, 9]}}
     results = run(lab.config(plugin, {"name": "knn", "params": {"n_neighbors": 30}}), "out").results
-    assert results.status.tolist() == ["ok", "failed", "ok", "ok"]
+    assert results.status.tolist() == ["ok", "skipped", "ok", "ok"]
     assert "n_neighbors=500" in results.message[1]
     assert [fit["searched"] for fit in lab.fits()] == [30, 30]
 
@@ -83,7 +84,7 @@ def test_threads_are_divided_among_workers(lab, monkeypatch):
 
 def test_a_large_search_takes_every_core_and_then_gives_them_back():
     def batch(size, search):
-        cells = [Trial(str(i), None, "d", "", "{}", 0, search) for i in range(size)]
+        cells = [Trial(str(i), None, Candidate(b"", "", search, "", False), 0) for i in range(size)]
         return Batch("data", (50_000, 10), cells)
 
     work = WorkQueue([batch(3, Search("euclidean", 5)), batch(1, None)], jobs=2, cores=8)

@@ -17,8 +17,8 @@ def validate(config: Path) -> None:
     from oddkit.terminal import plain
 
     loaded = load_config(config)
-    sizes = f"{len(loaded.datasets):,} × {len(loaded.settings):,} × {len(loaded.seeds):,}"
-    cells = f"{loaded.cell_count:,} cells (data sets × settings × seeds: {sizes})"
+    counts = " × ".join(f"{count:,}" for count in loaded.sizes.values())
+    cells = f"{loaded.cell_count:,} cells ({' × '.join(loaded.sizes)}: {counts})"
     click.echo(plain(f"{config} is valid: {cells}."))
 
 

@@ -5,9 +5,9 @@ them. What users know as a benchmark's "cell" is a *trial* in the code, where a 
 a table.
 """
 
-from oddkit.experiments.config.parsing import Config, load_config
+from oddkit.experiments.config.parsing import Config
 from oddkit.experiments.config.schema import config_schema
 from oddkit.experiments.folder.run_folder import RunFolder
-from oddkit.experiments.runner import run
+from oddkit.experiments.runner import load_config, run
 
 __all__ = ["Config", "RunFolder", "config_schema", "load_config", "run"]

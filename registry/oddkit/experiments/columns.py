@@ -1,7 +1,18 @@
-"""The columns that every results table has, around those of its metrics."""
+"""The columns that every results table has, around those of its metrics and studies."""
 
-TIMINGS = ("fit_seconds", "score_seconds", "shared_seconds")
-BEFORE_METRICS = ("dataset", "detector", "params", "seed", "status")
-NOT_IN_CSV = ("test_in_train", "cell")
-AFTER_METRICS = (*TIMINGS, "message", *NOT_IN_CSV)
-FIXED_COLUMNS = (*BEFORE_METRICS, *AFTER_METRICS)
+from collections.abc import Iterable
+
+_BEFORE_METRICS = ("dataset", "detector", "params", "seed", "status")
+_TIMINGS = ("fit_seconds", "score_seconds", "shared_seconds")
+_SIZES = ("train_rows", "test_rows", "test_anomalies", "test_in_train")
+NOT_IN_CSV = ("baseline", "perturbation", *_SIZES, "threads", "processor", "cell")
+NUMBERS = (*_TIMINGS, "peak_mb", *_SIZES, "threads")
+
+
+def column_names(metrics: Iterable[str], studies: Iterable[str]) -> tuple[str, ...]:
+    """All columns, in order."""
+    after = (*_TIMINGS, "message", "label", *studies, "peak_mb", *NOT_IN_CSV)
+    return (*_BEFORE_METRICS, *metrics, *after)
+
+
+FIXED_COLUMNS = column_names((), ())

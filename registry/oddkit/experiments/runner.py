@@ -8,7 +8,6 @@ from pathlib import Path
 
 from oddkit import registry
 from oddkit.errors import InputError
-from oddkit.experiments.config.datasets import load_all
 from oddkit.experiments.config.parsing import Config, ConfigSource, parse_config
 from oddkit.experiments.execution.pool import Pool
 from oddkit.experiments.execution.scheduling import WorkQueue
@@ -17,6 +16,8 @@ from oddkit.experiments.folder.manifest import make_manifest
 from oddkit.experiments.folder.results import tabulate
 from oddkit.experiments.folder.run_folder import RunFolder, default_folder, publish, writing
 from oddkit.experiments.folder.store import Store
+from oddkit.experiments.planning.fingerprints import Fingerprints
+from oddkit.experiments.planning.loading import load_all
 from oddkit.experiments.planning.plan import Row, make_batches, plan_rows, trials_named
 from oddkit.experiments.trials import Outcome, Result
 from oddkit.neighbors.search import thread_count
@@ -26,6 +27,20 @@ from oddkit.terminal import progress_bar, stderr
 MAX_DEFAULT_JOBS = 4
 # A log file gets a line this often, where a terminal gets a bar.
 LOG_SECONDS = 30
+
+
+def load_config(config: ConfigSource) -> Config:
+    """Check a config and the data files that it names. Nothing is fitted or downloaded.
+
+    Args:
+        config: The path of a YAML file, or the same content as a dict.
+
+    Raises:
+        InputError: With the file, the line and the cause.
+    """
+    parsed = parse_config(config)
+    load_all(parsed, [entry for entry in parsed.datasets if entry.path or entry.given])
+    return parsed
 
 
 def run(
@@ -44,7 +59,7 @@ def run(
         out: The run folder. By default, `runs/<name>`.
         jobs: The most worker processes to use. By default, one a core, up to four.
         scheduler: The address of a Dask scheduler, whose workers then run the cells.
-        rerun: Detectors or data sets, by name, whose stored cells are to be fitted again.
+        rerun: Detectors, labels or data sets, by name, whose stored cells are to be fitted again.
 
     Raises:
         InputError: For a fault in the config or the data, before any cell is run, and when the
@@ -56,10 +71,13 @@ def run(
         if not scheduler:
             worker.start()  # It imports its libraries while this process imports the same.
         config = config if isinstance(config, Config) else parse_config(config)
-        loaded = load_all(config.datasets)
-        rows = list(plan_rows(config, loaded))
-        unwanted = trials_named(rows, [rerun] if isinstance(rerun, str) else rerun)
-        manifest = make_manifest(config, loaded)
+        if config.timing == "isolated" and scheduler:
+            raise InputError("`timing: isolated` needs a machine to itself, and so no scheduler.")
+        jobs = 1 if config.timing == "isolated" else jobs
+        loaded, code = load_all(config), Fingerprints()
+        rows = list(plan_rows(config, loaded, code))
+        unwanted = trials_named(rows, [rerun] if isinstance(rerun, str) else list(rerun))
+        manifest = make_manifest(config, loaded, code)
         folder = default_folder(config.name) if out is None else Path(out)
         with writing(folder, manifest) as store:
             store.forget(unwanted)
@@ -71,11 +89,11 @@ def run(
                     results = _execute(missing, config.timeout, worker, jobs, scheduler)
                     _store_all(results, store, len({row.trial.key for row in missing}))
             except KeyboardInterrupt:
-                publish(folder, store, manifest, tabulate(rows, store, config.metrics))
+                publish(folder, store, manifest, tabulate(rows, store, config))
                 stderr().print("Interrupted. The same command runs the cells that are missing.")
                 raise
             worker.close()
-            publish(folder, store, manifest, tabulate(rows, store, config.metrics))
+            publish(folder, store, manifest, tabulate(rows, store, config))
             return RunFolder.open(folder)
 
 

@@ -1,33 +1,55 @@
 """What passes between the main process and its workers."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from oddkit.experiments.splitting import Recipe
 
-class Search(NamedTuple):
-    """The neighbour search that a detector needs."""
+if TYPE_CHECKING:
+    from oddkit.detector.base import Search
 
-    metric: str
-    k: int
 
-    @staticmethod
-    def wanted_by(detector: Any) -> "Search | None":
-        """The detector's search, if it can take a shared graph."""
-        if getattr(detector, "uses_graph", False):
-            return Search(detector.metric, int(detector.n_neighbors))
-        return None
+class ColumnChoice(NamedTuple):
+    """What every split of a table tells its `Preparation`."""
+
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    kinds: tuple[tuple[str, str], ...] = ()
 
 
 class SplitPlan(NamedTuple):
-    """How one data set becomes training rows and test rows."""
+    """How one data set becomes prepared training rows and test rows.
+
+    `as_published` asks for scikit-learn's scaler in place of oddkit's.
+    """
 
     key: str
-    protocol: str
+    recipe: Recipe
+    rows_sha256: str
+    columns: ColumnChoice
+    noise_columns: int
     scale: str
-    test_size: float
-    seed: int
+    as_published: bool
+
+
+class Candidate(NamedTuple):
+    """A detector with its parameters, ready to travel.
+
+    Attributes:
+        spec: Its pickled `Spec`, which holds the class itself if a notebook defined it.
+        source_sha256: The hash of its installed code, which the worker must find the same.
+        search: The neighbour search to share, if any.
+        warm_up: Trials with the same text here share one small, untimed fit; "" for none.
+        isolated: Whether to measure its memory.
+    """
+
+    spec: bytes
+    source_sha256: str
+    search: "Search | None"
+    warm_up: str
+    isolated: bool
 
 
 class Trial(NamedTuple):
@@ -35,11 +57,21 @@ class Trial(NamedTuple):
 
     key: str
     split: SplitPlan
-    detector: str
-    source_sha256: str
-    params: str
+    candidate: Candidate
     seed: int
-    search: Search | None
+
+    @property
+    def search(self) -> "Search | None":
+        """The neighbour search that it shares, if any."""
+        return self.candidate.search
+
+
+def search_family(search: "Search") -> "Search":
+    """What searches have in common if the widest can serve them all.
+
+    An approximate search is cut to no smaller k, or a result would depend on its company.
+    """
+    return search._replace(k=0) if getattr(search, "recall", 1) == 1 else search
 
 
 class Labels(NamedTuple):
@@ -61,6 +93,9 @@ class Outcome(NamedTuple):
     score_seconds: float | None = None
     shared_seconds: float | None = None
     scores: bytes | None = None
+    peak_mb: float | None = None
+    threads: int | None = None
+    processor: str | None = None
 
 
 Result = Labels | Outcome

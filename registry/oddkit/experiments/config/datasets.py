@@ -1,42 +1,41 @@
-"""A config's data sets: finding them, loading them and telling when they have changed."""
+"""A config's data sets: finding them, and reading one."""
 
+import fnmatch
 import glob
-import hashlib
+import itertools
 import os
 import re
-import warnings
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from oddkit import data, registry
 from oddkit.errors import InputError, suggestion
 from oddkit.experiments.config.document import Document, Place
-from oddkit.experiments.config.grids import canonical, combinations
+from oddkit.experiments.config.grids import combinations
 from oddkit.experiments.config.schema import read_option_schemas
 from oddkit.tables import ReadOptions
 
-MAX_KEPT_BYTES = 250_000_000
-SMALL_BYTES = 1_000_000
 _SOURCE = re.compile(r"[\w.-]{2,}:")  # One letter is a Windows drive.
 
 
 @dataclass(frozen=True)
 class DataEntry:
-    """One data set of a config: a file, or `source:argument`."""
+    """One data set of a config: a file, `source:argument`, or a `Dataset` made in Python."""
 
     written: str
     path: Path | None
     options: Mapping[str, Any]
     name: str | None
     line: str
+    columns: Mapping[str, Any] = field(default_factory=dict)  # What `Preparation` is told.
+    given: data.Dataset | None = None
 
     def load(self) -> data.Dataset:
         """Read it. A fault names the config's line."""
+        if self.given is not None:
+            return self.given
         try:
             if self.path is None:
                 return data.load_source(self.written, self.options)
@@ -51,30 +50,8 @@ class DataEntry:
         """The entry as a config would give it, with nothing left to expand."""
         named = {"name": self.name} if self.name else {}
         if self.path is None:
-            return {"source": self.written, **named, "params": dict(self.options)}
-        return {"path": self.written, **named, **self.options}
-
-
-@dataclass
-class LoadedData:
-    """A data set that has been read and checked. Its rows are kept if that saves time."""
-
-    entry: DataEntry
-    name: str
-    sha256: str
-    rows: int
-    columns: int
-    anomalies: int
-    kept: data.Dataset | None
-
-    def dataset(self) -> data.Dataset:
-        """The rows and labels, read again if they were not kept."""
-        if self.kept is not None:
-            return self.kept
-        dataset = self.entry.load()
-        if _digest(dataset) != self.sha256:
-            raise InputError(f"{self.entry.line}: {self.name} changed during the run. Run again.")
-        return dataset
+            return {"source": self.written, **named, "params": dict(self.options), **self.columns}
+        return {"path": self.written, **named, **self.options, **self.columns}
 
 
 def as_mapping(entry: str | Mapping[str, Any]) -> Mapping[str, Any]:
@@ -85,63 +62,52 @@ def as_mapping(entry: str | Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def expand(entry: Mapping[str, Any], document: Document, place: Place) -> Iterator[DataEntry]:
-    """Yield a data set for each file that matches, or for each combination of a grid."""
+    """Yield a data set for each file or source that matches, and for each combination of a grid."""
     line = document.locate(place)
     name = str(entry["name"]) if "name" in entry else None
     if "source" in entry:
-        for options in combinations(entry, document, place):
+        columns = {key: entry[key] for key in ("drop", "keep", "kinds") if key in entry}
+        if given := document.objects.datasets.get(entry["source"]):
+            yield DataEntry(entry["source"], None, {}, name, line, columns, given)
+            return
+        sources = _find_sources(entry["source"], document, place)
+        for source, options in itertools.product(sources, combinations(entry, document, place)):
             try:
-                data.check_source(entry["source"], options)
+                data.check_source(source, options)
             except InputError as error:
                 raise document.error(place, error) from error
-            varied = ", ".join(f"{key}={options[key]}" for key in entry.get("grid", ()))
-            full_name = f"{name}({varied})" if name and varied else name
-            yield DataEntry(entry["source"], None, options, full_name, line)
+            full_name = f"{name}/{source.partition(':')[2]}" if name and len(sources) > 1 else name
+            if name and entry.get("grid"):
+                full_name = f"{full_name}({', '.join(f'{k}={options[k]}' for k in entry['grid'])})"
+            yield DataEntry(source, None, options, full_name, line, columns)
         return
+    columns = {key: entry[key] for key in ("keep", "kinds") if key in entry}
     folder = document.path.parent if document.path else Path()
-    options = {key: value for key, value in entry.items() if key not in ("path", "name")}
+    options = {key: value for key, value in entry.items() if key not in ("path", "name", *columns)}
     matches = _find_files(entry["path"], folder)
     if not matches:
         raise document.error((*place, "path"), _no_file(entry["path"], folder))
     for match in matches:
         full_name = f"{name}/{Path(match).stem}" if name and len(matches) > 1 else name
-        yield DataEntry(match, folder / match, options, full_name, line)
-
-
-def load_all(entries: Sequence[DataEntry]) -> list[LoadedData]:
-    """Read every data set once, so that a fault in the last is found before the first cell."""
-    loaded, room = [], MAX_KEPT_BYTES
-    for entry in entries:
-        dataset = entry.load()
-        rows, columns = dataset.X.shape
-        name, size = entry.name or dataset.name, 8 * rows * columns
-        for note in dataset.notes:
-            warnings.warn(f"{name}: {note}", stacklevel=1)
-        quick_to_reload = entry.path and isinstance(dataset.X, np.ndarray) and size > SMALL_BYTES
-        kept = dataset if size <= room and not quick_to_reload else None
-        room -= size if kept else 0
-        anomalies = int(dataset.y.sum())
-        loaded.append(LoadedData(entry, name, _digest(dataset), rows, columns, anomalies, kept))
-    _tell_apart(loaded)
-    return loaded
-
-
-def _tell_apart(loaded: list[LoadedData]) -> None:
-    uses, seen = Counter(item.name for item in loaded), set()
-    for item in loaded:
-        if uses[item.name] > 1 and not item.entry.name:
-            item.name = item.entry.written
-        if item.name in seen:
-            raise InputError(
-                f"{item.entry.line}: two data sets are called {item.name!r}. Give one a `name`."
-            )
-        seen.add(item.name)
+        yield DataEntry(match, folder / match, options, full_name, line, columns)
 
 
 def _load_file(path: Path, options: Mapping[str, Any]) -> data.Dataset:
     reading = {key: options[key] for key in read_option_schemas() if key in options}
     labelling = {key: value for key, value in options.items() if key not in reading}
     return data.load_file(path, **labelling, options=ReadOptions(**reading) if reading else None)
+
+
+def _find_sources(pattern: str, document: Document, place: Place) -> list[str]:
+    """Write out `adbench:*`. A source that lists no data sets gets its argument as it is."""
+    name, _, argument = pattern.partition(":")
+    offers = registry.data_sources.offers(name)
+    known = offers[0][0].arguments if offers else None
+    if known is None or argument in known or not glob.has_magic(argument):
+        return [pattern]
+    if matches := [f"{name}:{each}" for each in known if fnmatch.fnmatchcase(each, argument)]:
+        return matches
+    raise document.error(place, f"no data set matches {pattern!r}. It has {', '.join(known)}.")
 
 
 def _find_files(pattern: str, folder: Path) -> list[str]:
@@ -162,20 +128,3 @@ def _no_file(pattern: str, folder: Path) -> str:
     builtin = [f"builtin:{name}" for name in registry.data_sources.get("builtin").arguments or ()]
     hint = suggestion(pattern, beside) or suggestion(pattern, builtin)
     return f"no data file matches {pattern!r} in {folder.resolve()}.{hint}"
-
-
-def _digest(dataset: data.Dataset) -> str:
-    """Hash the values, so that a file that is moved or saved again keeps its results."""
-    X = dataset.X
-    digest = hashlib.sha256(canonical(X.shape).encode())
-    if isinstance(X, np.ndarray):
-        digest.update(X.data)
-    else:
-        from pandas.util import hash_pandas_object
-
-        digest.update(
-            canonical([(str(name), kind.kind) for name, kind in X.dtypes.items()]).encode()
-        )
-        digest.update(hash_pandas_object(X, index=False).to_numpy().tobytes())
-    digest.update(dataset.y.astype(np.uint8).tobytes())
-    return digest.hexdigest()

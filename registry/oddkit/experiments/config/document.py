@@ -6,16 +6,16 @@ or aliases. `_Loader` mends those.
 
 import json
 import math
-import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import yaml
 
 from oddkit.errors import InputError
+from oddkit.experiments.config.objects import PythonObjects
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
@@ -49,6 +49,7 @@ class Document:
     data: Any
     path: Path | None = None
     root: yaml.Node | None = None
+    objects: PythonObjects = field(default_factory=PythonObjects)
 
     def locate(self, place: Place) -> str:
         """Name the file and line of a value or, for data that no file holds, its keys."""
@@ -72,19 +73,13 @@ class Document:
 
 
 def as_document(config: Mapping[str, Any]) -> Document:
-    """Copy a config made in Python, turning its paths, ranges and arrays into plain data."""
+    """Copy a config made in Python, turning all that it holds into plain data."""
+    objects = PythonObjects()
     try:
-        return Document(json.loads(json.dumps(config, default=_plain, allow_nan=False)))
+        data = json.loads(json.dumps(config, default=objects.as_plain, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"A config must be plain data: {error}.") from error
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if hasattr(value, "tolist") else list(value)
+        raise InputError(f"A config holds plain data, detectors and data sets: {error}.") from error
+    return Document(data, objects=objects)
 
 
 def read_document(path: Path) -> Document:

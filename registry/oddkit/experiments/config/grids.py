@@ -39,6 +39,6 @@ def check_trial_count(trials: int, document: Document, place: Place) -> None:
         count = f"{trials:,}" if trials < 10**15 else "far too many"
         raise document.error(
             place,
-            f"the config asks for {count} cells (data sets × settings × seeds); "
+            f"the config asks for {count} cells (data sets × settings × seeds × levels); "
             f"the limit is {MAX_TRIALS:,}.",
         )

@@ -1,32 +1,24 @@
 """A checked config, with its defaults filled in and its grids written out."""
 
+import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from oddkit import registry
-from oddkit.errors import InputError
+from oddkit.errors import InputError, suggestion
 from oddkit.experiments.columns import FIXED_COLUMNS
 from oddkit.experiments.config import datasets
+from oddkit.experiments.config.detectors import Setting, detector_entries, settings_of
 from oddkit.experiments.config.document import Document, as_document, read_document
-from oddkit.experiments.config.grids import canonical, check_trial_count, combinations, grid_size
+from oddkit.experiments.config.grids import check_trial_count, grid_size
 from oddkit.experiments.config.schema import DEFAULTS
 from oddkit.experiments.config.validation import check_document
-from oddkit.experiments.trials import Search
-from oddkit.spec import create
+from oddkit.experiments.perturbations import PERTURBATIONS, variants
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Setting:
-    """A detector with one value for each parameter that the config sets."""
-
-    detector: str
-    params: str
-    search: Search | None
 
 
 @dataclass(frozen=True)
@@ -43,11 +35,24 @@ class Config:
     seeds: list[int]
     metrics: list[str]
     timeout: float | None
+    timing: str
+    perturb: dict[str, list[float]]
+    report: dict[str, Any]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """How many there are of each thing that multiplies the cells."""
+        return {
+            "data sets": len(self.datasets),
+            "settings": len(self.settings),
+            "seeds": len(self.seeds),
+            **({"levels": len(variants(self.perturb))} if self.perturb else {}),
+        }
 
     @property
     def cell_count(self) -> int:
-        """Data sets × settings × seeds."""
-        return len(self.datasets) * len(self.settings) * len(self.seeds)
+        """The number of rows that its results will have."""
+        return math.prod(self.sizes.values())
 
     def resolved(self) -> dict[str, Any]:
         """The config as plain data, with every default and every matching file."""
@@ -59,60 +64,67 @@ class Config:
         }
 
 
-def load_config(config: ConfigSource) -> Config:
-    """Check a config and the data files that it names. Nothing is fitted or downloaded.
-
-    Args:
-        config: The path of a YAML file, or the same content as a dict.
-
-    Raises:
-        InputError: With the file, the line and the cause.
-    """
-    parsed = parse_config(config)
-    datasets.load_all([entry for entry in parsed.datasets if entry.path])
-    return parsed
-
-
 def parse_config(config: ConfigSource) -> Config:
     """Check a config without reading its data."""
     document = as_document(config) if isinstance(config, Mapping) else read_document(Path(config))
     check_document(document)
     given = document.data
     values = DEFAULTS | {key: given[key] for key in DEFAULTS if key in given}
-    values["seeds"] = list(dict.fromkeys(values["seeds"]))
+    seeds = values["seeds"]
+    values["seeds"] = list(range(seeds) if isinstance(seeds, int) else dict.fromkeys(seeds))
     values["metrics"] = list(dict.fromkeys(values["metrics"]))
-    _check_protocol(document, values["protocol"])
+    values["perturb"] = {
+        name: list(dict.fromkeys(each)) for name, each in values["perturb"].items()
+    }
+    values |= _protocol_values(document, values["protocol"])
     _check_metrics(document, values["metrics"])
-    if values["protocol"] == "adbench":
-        values["scale"] = "minmax"
 
-    detectors: list[dict[str, Any]] = [
-        {"name": None, "params": {}, "grid": {}}
-        | ({"name": entry} if isinstance(entry, str) else entry)
-        for entry in given["detectors"]
-    ]
-    entries = _data_entries(document, sum(map(grid_size, detectors)) * len(values["seeds"]))
+    detectors = detector_entries(document)
+    values["report"] = {"control": _control(document, list(detectors.values()))}
+    repeats = len(values["seeds"]) * len(variants(values["perturb"]))
+    entries = _data_entries(document, sum(map(grid_size, detectors.values())) * repeats)
     return Config(
         name=str(given.get("name", document.path.stem if document.path else "benchmark")),
         datasets=entries,
-        detectors=detectors,
-        settings=list(dict.fromkeys(_settings(document, detectors))),
+        detectors=list(detectors.values()),
+        settings=[
+            setting
+            for index, entry in detectors.items()
+            for setting in settings_of(entry, document, ("detectors", index))
+        ],
         **values,
     )
 
 
-def _check_protocol(document: Document, protocol: str) -> None:
+def _protocol_values(document: Document, name: str) -> dict[str, Any]:
+    """The scaling and the test size, where the protocol has a say."""
     given = document.data
-    if protocol == "adbench" and given.get("scale", "minmax") != "minmax":
-        raise document.error(("scale",), "the adbench protocol does its own min-max scaling.")
-    changed = given.get("test_size", DEFAULTS["test_size"]) != DEFAULTS["test_size"]
-    if changed and protocol not in ("holdout", "novelty"):
-        raise document.error(("test_size",), "`test_size` needs `protocol: holdout` or `novelty`.")
+    try:
+        protocol = registry.protocols.get(name)  # Two packages may claim it.
+    except InputError as error:
+        raise document.error(("protocol",), error) from error
+    scale = given.get("scale", protocol.scale or DEFAULTS["scale"])
+    if protocol.scale not in (None, scale):
+        raise document.error(
+            ("scale",),
+            f"the {name} protocol does its own {protocol.scale} scaling. A detector's entry may "
+            "have another `scale`.",
+        )
+    test_size = given.get("test_size", protocol.test_size or DEFAULTS["test_size"])
+    if protocol.test_size is None and test_size != DEFAULTS["test_size"]:
+        offers = (
+            offer
+            for each in registry.protocols.names()
+            for offer in registry.protocols.offers(each)
+        )
+        takers = ", ".join(each.name for each, _ in offers if each.test_size)
+        raise document.error(("test_size",), f"`test_size` needs one of these protocols: {takers}.")
+    return {"scale": scale, "test_size": test_size}
 
 
 def _check_metrics(document: Document, names: list[str]) -> None:
     for name in names:
-        if name in FIXED_COLUMNS:
+        if name in (*FIXED_COLUMNS, *PERTURBATIONS):
             raise document.error(("metrics",), f"the metric {name!r} is named like a fixed column.")
         try:
             registry.metrics.get(name)  # Two packages may claim it.
@@ -120,22 +132,25 @@ def _check_metrics(document: Document, names: list[str]) -> None:
             raise document.error(("metrics",), error) from error
 
 
+def _control(document: Document, detectors: list[dict[str, Any]]) -> str | None:
+    """The control's label. A detector that is listed once also answers to its name."""
+    if (control := document.data.get("report", {}).get("control")) is None:
+        return None
+    for key in ("label", "name"):
+        labels = [entry["label"] for entry in detectors if entry[key] == str(control)]
+        if len(labels) == 1:
+            return labels[0]
+    labels = [entry["label"] for entry in detectors]
+    hint = suggestion(control, labels) or f" The labels are {', '.join(labels)}."
+    raise document.error(("report", "control"), f"no detector has the label {control!r}.{hint}")
+
+
 def _data_entries(document: Document, trials_each: int) -> list[datasets.DataEntry]:
     written = [datasets.as_mapping(entry) for entry in document.data["datasets"]]
     check_trial_count(trials_each * sum(map(grid_size, written)), document, ("detectors",))
     entries: list[datasets.DataEntry] = []
     for index, entry in enumerate(written):
-        entries += datasets.expand(entry, document, ("datasets", index))
-        check_trial_count(trials_each * len(entries), document, ("datasets", index))
+        for found in datasets.expand(entry, document, ("datasets", index)):
+            entries.append(found)
+            check_trial_count(trials_each * len(entries), document, ("datasets", index))
     return entries
-
-
-def _settings(document: Document, detectors: list[dict[str, Any]]) -> Iterator[Setting]:
-    for index, entry in enumerate(detectors):
-        place = ("detectors", index)
-        for params in combinations(entry, document, place):
-            try:
-                detector = create(entry["name"], **params)
-                yield Setting(entry["name"], canonical(params), Search.wanted_by(detector))
-            except Exception as error:  # A plugin's constructor may raise anything.
-                raise document.error(place, error) from error

@@ -2,16 +2,16 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from oddkit import registry
 from oddkit.errors import InputError
-from oddkit.tables import SCALES, ReadOptions
+from oddkit.experiments.perturbations import PERTURBATIONS
+from oddkit.tables import KINDS, SCALES, ReadOptions
 
 Schema = dict[str, Any]
 
-PROTOCOLS = ("all-rows", "holdout", "novelty", "adbench")
 DEFAULTS: dict[str, Any] = {
     "protocol": "all-rows",
     "scale": "standard",
@@ -19,6 +19,9 @@ DEFAULTS: dict[str, Any] = {
     "seeds": [0],
     "metrics": ["roc_auc", "average_precision"],
     "timeout": None,
+    "timing": "shared",
+    "perturb": {},
+    "report": {"control": None},
 }
 _NAME = {"type": ["string", "integer"], "minLength": 1, "maxLength": 200}
 _TEXT = {"type": "string", "minLength": 1, "maxLength": 4096}
@@ -30,6 +33,17 @@ def config_schema(detectors: Iterable[str] | None = None) -> Schema:
     Args:
         detectors: The detectors whose parameters it covers. By default, all that are installed.
     """
+    classes = {}
+    for name in registry.names() if detectors is None else detectors:
+        try:
+            classes[name] = registry.get(name)
+        except InputError as error:
+            warnings.warn(f"The schema lacks the parameters of {name}: {error}", stacklevel=1)
+    return schema_for(classes)
+
+
+def schema_for(detectors: Mapping[str, Any]) -> Schema:
+    """The schema of configs, with the parameters of these detector classes."""
     properties: Schema = {
         "name": {
             **_NAME,
@@ -39,7 +53,7 @@ def config_schema(detectors: Iterable[str] | None = None) -> Schema:
         "datasets": _list(_dataset(), "The labelled data."),
         "detectors": _list(_detector(detectors), "The detectors to compare."),
         "protocol": {
-            "enum": list(PROTOCOLS),
+            "enum": registry.protocols.names(),
             "description": "Which rows a detector is fitted on, and which it scores.",
         },
         "scale": {
@@ -50,17 +64,42 @@ def config_schema(detectors: Iterable[str] | None = None) -> Schema:
             "type": "number",
             "exclusiveMinimum": 0,
             "exclusiveMaximum": 1,
-            "description": "The share of rows that `holdout` and `novelty` test on.",
+            "description": "The share of rows that `holdout` and `novelty` test on. For "
+            "`one-class` it is a share of the normal rows, and 0.5 by default.",
         },
-        "seeds": _list(
-            {"type": "integer", "minimum": 0, "maximum": 2**32 - 1},
-            "Each seeds a split and the detectors' `random_state`.",
-        ),
+        "seeds": {
+            **_list(
+                {"type": "integer", "minimum": 0, "maximum": 2**32 - 1},
+                "Each seeds a split and the detectors' `random_state`. A count, such as 5, "
+                "means 0 to 4.",
+            ),
+            "type": ["array", "integer"],
+            "minimum": 1,
+            "maximum": 1_000_000,
+        },
         "metrics": _list({"enum": list(registry.metrics.names())}, "The first ranks the table."),
         "timeout": {
             "type": ["number", "null"],
             "exclusiveMinimum": 0,
             "description": "The seconds that one cell may take. By default, no limit.",
+        },
+        "timing": {
+            "enum": ["shared", "isolated"],
+            "description": "`isolated` fits one cell at a time, each with its own neighbour "
+            "search, and measures its peak memory.",
+        },
+        "perturb": {
+            **_mapping(
+                {
+                    name: _list(dict(study.level), f"{study.axis}. {study.description}")
+                    for name, study in PERTURBATIONS.items()
+                }
+            ),
+            "description": f"Studies, each with a list of levels: {', '.join(PERTURBATIONS)}.",
+        },
+        "report": {
+            **_mapping({"control": {**_NAME, "type": ["string", "integer", "null"]}}),
+            "description": "`control`: the label of a detector to compare with each other one.",
         },
     }
     for key, default in DEFAULTS.items():
@@ -93,6 +132,20 @@ def _dataset() -> Schema:
     column = {"type": ["string", "integer"]}
     value = ["string", "number", "boolean"]
     name = {**_NAME, "description": "What results call it. By default, the file's stem."}
+    columns = {
+        "drop": {"type": "array", "items": column, "description": "Columns to leave out."},
+        "keep": {
+            "type": "array",
+            "items": column,
+            "description": "Names of columns to use although they look like IDs or free text, or "
+            "give away the label.",
+        },
+        "kinds": {
+            "type": "object",
+            "additionalProperties": {"enum": list(KINDS)},
+            "description": f"Each named column's kind: {', '.join(KINDS)}.",
+        },
+    }
     file = {
         "path": {**_TEXT, "description": "A file or a pattern, relative to the config."},
         "name": name,
@@ -102,11 +155,14 @@ def _dataset() -> Schema:
             "items": {"type": value},
             "description": "The label, or labels, that mark an anomaly.",
         },
-        "drop": {"type": "array", "items": column, "description": "Columns to leave out."},
+        **columns,
         **read_option_schemas(),
     }
     source = {
-        "source": {**_TEXT, "description": "`source:argument`, such as `builtin:masking`."},
+        "source": {
+            **_TEXT,
+            "description": "`source:argument`, such as `builtin:wine` or `adbench:*`.",
+        },
         "name": name,
         "params": {"type": "object", "description": "Options for the data source."},
         "grid": {
@@ -114,6 +170,7 @@ def _dataset() -> Schema:
             "additionalProperties": {"type": "array", "minItems": 1},
             "description": "Lists of options; each combination is a data set.",
         },
+        **columns,
     }
     return {
         **_TEXT,
@@ -127,18 +184,19 @@ def _dataset() -> Schema:
     }
 
 
-def _detector(covered: Iterable[str] | None) -> Schema:
-    names = list(registry.names())
+def _detector(covered: Mapping[str, Any]) -> Schema:
+    names = sorted({*registry.names(), *covered})
     rules = [{"if": {"type": "string"}, "then": {"enum": names}}]
-    for name in names if covered is None else covered:
-        try:
-            rules.append(_parameter_rule(name))
-        except InputError as error:
-            warnings.warn(f"The schema lacks the parameters of {name}: {error}", stacklevel=1)
+    rules += [_parameter_rule(name, detector) for name, detector in covered.items()]
     properties = {
         "name": {"enum": names, "description": "An installed detector."},
         "params": {"type": "object", "description": "Parameters with one value."},
         "grid": {"type": "object", "description": "Lists of values; each combination is run."},
+        "label": {**_NAME, "description": "What results and reports call it."},
+        "scale": {
+            "enum": [*SCALES, None],
+            "description": "Its own scaling, in place of the run's.",
+        },
     }
     return {
         **_mapping(properties),
@@ -149,8 +207,8 @@ def _detector(covered: Iterable[str] | None) -> Schema:
     }
 
 
-def _parameter_rule(name: str) -> Schema:
-    parameters = registry.get(name).get_parameter_schema()
+def _parameter_rule(name: str, detector: Any) -> Schema:
+    parameters = detector.get_parameter_schema()
     lists = {key: _list(schema, "The values to try.") for key, schema in parameters.items()}
     return {
         "if": {"type": "object", "properties": {"name": {"const": name}}, "required": ["name"]},

@@ -5,10 +5,9 @@ import reprlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from oddkit import registry
 from oddkit.errors import InputError, suggestion
 from oddkit.experiments.config.document import Document, Place
-from oddkit.experiments.config.schema import config_schema
+from oddkit.experiments.config.schema import schema_for
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -38,7 +37,7 @@ def check_document(document: Document) -> None:
     """Raise an `InputError` that lists the config's first faults, each with its line."""
     from oddkit.detector.parameters import Validator
 
-    validator = Validator(config_schema(_detectors_named(document)))
+    validator = Validator(schema_for(_detectors_named(document)))
     faults = (fault for error in validator.iter_errors(document.data) for fault in _explain(error))
     # One fault a place: the rest repeat it in other words.
     by_place: dict[Place, str] = {}
@@ -48,19 +47,18 @@ def check_document(document: Document) -> None:
         raise InputError("\n".join(by_place.values()))
 
 
-def _detectors_named(document: Document) -> set[str]:
+def _detectors_named(document: Document) -> dict[str, Any]:
     """Load only the detectors in use, since some bring a heavy library with them."""
     entries = document.data.get("detectors") if isinstance(document.data, dict) else None
-    installed, named = set(registry.names()), set()
+    named = {}
     for index, entry in enumerate(entries if isinstance(entries, list) else ()):
         name = entry.get("name") if isinstance(entry, dict) else entry
         if isinstance(name, str) and name not in named:
             try:
-                registry.get(name)
+                named[name] = document.objects.detector_class(name)
             except InputError as error:
                 raise document.error(("detectors", index, "name"), error) from error
-            named.add(name)
-    return named & installed
+    return named
 
 
 def _explain(error: "ValidationError") -> Iterator[tuple[Place, str]]:

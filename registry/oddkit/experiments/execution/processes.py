@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+# For a smaller table, releasing memory would only cost time.
+LARGE_VALUES = 100_000
 _WATCH_SECONDS = 0.2
 
 

@@ -1,89 +1,84 @@
-"""Protocols: which rows a detector is fitted on, and which it scores."""
+"""Preparing a split's rows for the detectors, with what the training rows alone teach."""
 
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+import functools
+from typing import Any
 
 import numpy as np
-from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from oddkit.data import Dataset
 from oddkit.errors import InputError
-from oddkit.experiments.trials import SplitPlan
-from oddkit.tables import Preparation
+from oddkit.experiments.perturbations import noise
+from oddkit.experiments.splitting import choose_rows, rows_sha256, scored
+from oddkit.experiments.trials import Labels, SplitPlan
+from oddkit.tables import Encoder, Preparation
 
-ADBENCH_FEWEST_ROWS = 1_000
-ADBENCH_MOST_ROWS = 10_000
-
-# Every split of a table has the same ones. Weak, so that a worker's last table can be freed.
-_identifiers_of: WeakKeyDictionary[Dataset, list[str]] = WeakKeyDictionary()
+_PUBLISHED_SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}
 
 
-@dataclass(frozen=True)
 class Split:
-    """Prepared rows. Without `test` rows, the training rows are the ones scored."""
+    """Training rows and test rows. Without test rows, the training rows are the ones scored."""
 
-    train: np.ndarray
-    test: np.ndarray | None
-    y: np.ndarray
-
-    def __post_init__(self) -> None:
-        for rows in (self.train, self.test):
-            if rows is not None:
-                rows.flags.writeable = False  # Many detectors take their turn on these.
-
-    def test_in_train(self) -> float:
-        """The share of test rows that equal a training row."""
-        if self.test is None:
-            return 1.0
-        seen = set(_row_bytes(self.train))
-        return sum(row in seen for row in _row_bytes(self.test)) / len(self.test)
-
-
-def make_split(dataset: Dataset, plan: SplitPlan) -> Split:
-    """Choose the rows, and prepare them with what the training rows alone teach."""
-    if plan.protocol == "all-rows":
-        return Split(Preparation(scale=plan.scale).fit_transform(dataset.X), None, dataset.y)
-    train_rows, test_rows = _choose_rows(dataset.y, plan)
-    scale = "none" if plan.protocol == "adbench" else plan.scale
-    preparation = Preparation(scale=scale, drop=_identifiers(dataset))
-    train = preparation.fit_transform(dataset.X.take(train_rows, axis=0))
-    test = preparation.transform(dataset.X.take(test_rows, axis=0))
-    if plan.protocol == "adbench":
-        # The published figures depend on how this very scaler rounds.
-        scaler = MinMaxScaler().fit(train)
-        train, test = scaler.transform(train), scaler.transform(test)
-    return Split(train, test, dataset.y[test_rows])
-
-
-def _identifiers(dataset: Dataset) -> list[str]:
-    """Judged on all rows: a sample's row numbers pass for measurements, and may tell the labels."""
-    if isinstance(dataset.X, np.ndarray):
-        return []
-    if dataset not in _identifiers_of:
-        columns = Preparation(scale="none").fit(dataset.X).columns
-        _identifiers_of[dataset] = [c.name for c in columns if c.kind in ("identifier", "text")]
-    return _identifiers_of[dataset]
-
-
-def _choose_rows(y: np.ndarray, plan: SplitPlan) -> tuple[np.ndarray, np.ndarray]:
-    stream = np.random.RandomState(plan.seed)
-    rows = np.arange(len(y))
-    if plan.protocol == "adbench" and len(rows) < ADBENCH_FEWEST_ROWS:
-        rows = stream.choice(rows, ADBENCH_FEWEST_ROWS, replace=True)
-    elif plan.protocol == "adbench" and len(rows) > ADBENCH_MOST_ROWS:
-        rows = stream.choice(rows, ADBENCH_MOST_ROWS, replace=False)
-    counts = np.bincount(y[rows], minlength=2)
-    if counts.min() >= 2:
-        train, test = train_test_split(
-            rows, test_size=plan.test_size, stratify=y[rows], random_state=stream
+    def __init__(self, dataset: Dataset, plan: SplitPlan) -> None:
+        rows = train, test = choose_rows(dataset, plan.recipe)
+        if rows_sha256(rows) != plan.rows_sha256:
+            raise InputError(
+                f"The protocol {plan.recipe.protocol} gave other rows the second time. It must "
+                "draw its random numbers from the seed that it is given."
+            )
+        self.plan, self.y = plan, dataset.y[scored(rows)]
+        X = _with_noise(dataset.X, train, plan) if plan.noise_columns else dataset.X
+        drop, keep, kinds = plan.columns
+        preparation = Preparation(plan.scale, drop, keep, dict(kinds))
+        self.tables = (
+            preparation.fit_typed(_take(X, train)),
+            None if test is None else preparation.typed(_take(X, test)),
         )
-        if y[test].min() != y[test].max():
-            return (train[y[train] == 0] if plan.protocol == "novelty" else train), test
-    raise InputError(
-        f"With {counts[1]} anomalies and {counts[0]} normal rows, a stratified test part of "
-        f"{plan.test_size:.0%} cannot hold both. Use `protocol: all-rows`."
-    )
+
+    def inputs(self, takes: str) -> tuple[Any, Any]:
+        """The training rows and the test rows, as a detector that `takes` this wants them."""
+        return self.tables if takes == "table" else self.matrices
+
+    @functools.cached_property
+    def matrices(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The two parts as finite numbers, read-only since many detectors take their turn."""
+        encoder = Encoder("none" if self.plan.as_published else self.plan.scale)
+        train_table, test_table = self.tables
+        parts = [encoder.fit_transform(train_table)]
+        parts += [] if test_table is None else [encoder.transform(test_table)]
+        if self.plan.as_published:
+            parts = list(map(_PUBLISHED_SCALERS[self.plan.scale]().fit(parts[0]).transform, parts))
+        for part in parts:
+            part.flags.writeable = False
+        return parts[0], None if test_table is None else parts[1]
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        """What the run folder keeps of it."""
+        return Labels(self.plan.key, self.y.astype(np.uint8), self._test_in_train())
+
+    def _test_in_train(self) -> float:
+        train, test = self.tables
+        if test is None:
+            return 1.0
+        seen = set(_row_bytes(train.values))
+        return sum(map(seen.__contains__, _row_bytes(test.values))) / len(test)
+
+
+def _take(X: Any, rows: np.ndarray) -> Any:
+    whole = len(rows) == len(X) and np.array_equal(rows, np.arange(len(X)))
+    return X if whole else X.take(rows, axis=0)
+
+
+def _with_noise(X: Any, train: np.ndarray, plan: SplitPlan) -> Any:
+    if isinstance(X, np.ndarray):
+        return np.hstack([X, noise(X, train, plan.noise_columns, plan.recipe.seed)])
+    import pandas as pd
+
+    numbers = X.select_dtypes("number").drop(columns=list(plan.columns.drop), errors="ignore")
+    values = numbers.to_numpy(np.float64, na_value=np.nan)
+    added = pd.DataFrame(noise(values, train, plan.noise_columns, plan.recipe.seed), X.index)
+    return pd.concat([X, added.add_prefix("irrelevant measure ")], axis=1)
 
 
 def _row_bytes(rows: np.ndarray) -> list[bytes]:

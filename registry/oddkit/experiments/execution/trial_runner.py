@@ -1,7 +1,8 @@
 """Fitting trials. This is the only place where a benchmark calls a detector."""
 
+import contextlib
 import importlib
-import json
+import pickle
 import random
 import warnings
 from collections.abc import Mapping
@@ -13,96 +14,135 @@ import numpy as np
 
 from oddkit import registry
 from oddkit.data import Dataset
-from oddkit.errors import InputError
-from oddkit.experiments.execution.processes import release_free_memory
-from oddkit.experiments.execution.splits import Split, make_split
-from oddkit.experiments.planning.fingerprints import source_sha256
-from oddkit.experiments.trials import Labels, Outcome, Search, SplitPlan, Trial
+from oddkit.detector.base import Detector, Search
+from oddkit.errors import InputError, TooFewRows
+from oddkit.experiments.execution.measuring import PeakMemory, processor_name
+from oddkit.experiments.execution.processes import LARGE_VALUES, release_free_memory
+from oddkit.experiments.execution.splits import Split
+from oddkit.experiments.planning.fingerprints import Fingerprints
+from oddkit.experiments.trials import Candidate, Labels, Outcome, Trial, search_family
 from oddkit.neighbors import NeighborGraph
+from oddkit.spec import Spec
+from oddkit.threads import thread_count
 
 MAX_MESSAGE = 1000
+WARM_UP_ROWS = 200
 
 
 @dataclass
 class SharedGraph:
-    """A search that many trials use."""
+    """A search that many trials on one split use."""
 
     search: Search
     graph: NeighborGraph
     test_neighborhoods: Any
     seconds: float
 
-    def serves(self, trial: Trial) -> bool:
-        """Whether the trial can use it."""
-        if trial.search is None:
-            return False
-        return trial.search.metric == self.search.metric and trial.search.k <= self.search.k
+    def serves(self, search: Search) -> bool:
+        """Whether a detector that wants this search can use it."""
+        return search_family(search) == search_family(self.search) and search.k <= self.search.k
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A candidate whose code has been checked and imported."""
+
+    spec: Spec
+    takes: str
+    seed_schema: Mapping[str, Any] | None
+    fewest_rows: int
+
+    def create(self, trial: Trial) -> Detector:
+        """Seed the global streams, for detectors that draw from them, and make the detector."""
+        np.random.seed(trial.seed)  # noqa: NPY002
+        random.seed(trial.seed)
+        seed = {}
+        if self.seed_schema is not None:
+            protocol = registry.protocols.get(trial.split.recipe.protocol)
+            unset = protocol.global_seed and "null" in self.seed_schema.get("type", ())
+            seed = {"random_state": None if unset else trial.seed}
+        return self.spec.detector_class(**{**seed, **self.spec.params})
 
 
 class TrialRunner:
     """Runs trials one after another, and keeps the last data set, split and graph for the next."""
-
-    dataset: Dataset
 
     def __init__(self, local_sources: Mapping[str, str]) -> None:
         with warnings.catch_warnings(action="ignore"):  # The main process has given them.
             registry.names()
             for filename, text in local_sources.items():
                 registry.load_source(filename, text)
-        self.plan: SplitPlan | None = None
+            registry.protocols.names()
+        self.code = Fingerprints()
+        self.dataset: Dataset | None = None
         self.split: Split | None = None
         self.shared: SharedGraph | None = None
-        self.parameters: dict[str, Any] = {}  # The schemas of the detectors checked so far.
+        self.ready: dict[bytes, Ready] = {}
+        self.warm = {""}
 
     def take(self, dataset: Dataset) -> None:
         """Replace the data set."""
-        self.dataset, self.plan, self.split, self.shared = dataset, None, None, None
-        release_free_memory()
+        was_large = self.dataset is not None and self.dataset.X.size > LARGE_VALUES
+        self.dataset, self.split, self.shared = dataset, None, None
+        if was_large:
+            release_free_memory()
 
     def is_ready_for(self, trial: Trial) -> bool:
         """Whether `prepare` has nothing to do."""
-        return trial.split == self.plan and trial.detector in self.parameters
+        ready = self.ready.get(trial.candidate.spec)
+        if not (ready and self.split and self.split.plan.key == trial.split.key):
+            return False
+        return "matrices" in vars(self.split) or (ready.takes == "table" and not trial.search)
 
-    def prepare(self, trial: Trial) -> Labels | None:
+    def prepare(self, trial: Trial) -> Labels:
         """Import the detector and make the split, which do not count as the trial's time."""
-        if trial.detector not in self.parameters:
-            if source_sha256(trial.detector) != trial.source_sha256:
-                raise InputError(
-                    f"The worker's {trial.detector} or oddkit differs from the main process's, in "
-                    "source or in a library's version. Install the same on both, and run again."
-                )
-            for module in registry.get(trial.detector).requires:
-                importlib.import_module(module)
-            self.parameters[trial.detector] = registry.get(trial.detector).get_parameter_schema()
-        if trial.split == self.plan:
-            return None
-        self.plan = self.split = self.shared = None
-        self.split = make_split(self.dataset, trial.split)
-        self.plan = trial.split
-        return Labels(trial.split.key, self.split.y.astype(np.uint8), self.split.test_in_train())
+        assert self.dataset is not None
+        if trial.candidate.spec not in self.ready:
+            self.ready[trial.candidate.spec] = self._import(trial.candidate)
+        with warnings.catch_warnings(action="ignore"):  # Reading the whole table gave them.
+            if not self.split or self.split.plan.key != trial.split.key:
+                self.split = self.shared = None
+                self.split = Split(self.dataset, trial.split)
+            self.split.inputs("graph" if trial.search else self.ready[trial.candidate.spec].takes)
+        return self.split.labels
+
+    def warm_up(self, trial: Trial) -> bool:
+        """Fit a few rows, so that no trial pays for imports and compilation. False if done."""
+        if trial.candidate.warm_up in self.warm:
+            return False
+        assert self.split is not None
+        self.warm.add(trial.candidate.warm_up)
+        ready = self.ready[trial.candidate.spec]
+        train, test = self.split.inputs(ready.takes)
+        count = max(WARM_UP_ROWS, 2 * ready.fewest_rows)
+        # Whatever is wrong, the trial itself will say.
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            detector = ready.create(trial).fit(train[:: max(len(train) // count, 1)])
+            if test is not None:
+                detector.outlier_score(test[:: max(len(test) // count, 1)])
+        return True
 
     def fit(self, trial: Trial) -> Outcome:
         """Fit one trial and score its test rows. Warnings become its message."""
         assert self.split is not None
-        params = json.loads(trial.params)
-        if seeded := self.parameters[trial.detector].get("random_state"):
-            # ADBench seeds the global stream alone, from which a forest draws other numbers.
-            as_published = trial.split.protocol == "adbench" and "null" in seeded.get("type", ())
-            params.setdefault("random_state", None if as_published else trial.seed)
-        with warnings.catch_warnings(record=True) as caught:
-            shared = self._graph_for(trial, self.split)
-            # For detectors that draw from the global streams.
-            np.random.seed(trial.seed)  # noqa: NPY002
-            random.seed(trial.seed)
+        ready = self.ready[trial.candidate.spec]
+        train, test = self.split.inputs(ready.takes)
+        memory = PeakMemory() if trial.candidate.isolated else contextlib.nullcontext()
+        with warnings.catch_warnings(record=True) as caught, memory as peak:
+            shared = self._graph_for(trial.search, self.split)
+            detector = ready.create(trial)
             start = perf_counter()
-            detector = registry.get(trial.detector)(**params)
-            detector.fit(self.split.train, **({"graph": shared.graph} if shared else {}))
+            try:
+                detector.fit(train, **({"graph": shared.graph} if shared else {}))
+            except ValueError as error:
+                # Other libraries have no error of their own for this.
+                raise TooFewRows(error) if len(train) < ready.fewest_rows else error from None
             fitted = perf_counter()
-            if self.split.test is None:
+            if test is None:
                 scores = detector.outlier_scores_
             else:
                 hoods = {"neighborhoods": shared.test_neighborhoods} if shared else {}
-                scores = detector.outlier_score(self.split.test, **hoods)
+                scores = detector.outlier_score(test, **hoods)
             scored = perf_counter()
         message = " ".join(dict.fromkeys(str(warning.message) for warning in caught))
         return Outcome(
@@ -114,28 +154,47 @@ class TrialRunner:
             score_seconds=scored - fitted,
             shared_seconds=shared.seconds if shared else 0.0,
             scores=_checked_scores(scores, len(self.split.y)),
+            peak_mb=peak.megabytes if peak else None,
+            threads=thread_count(),
+            processor=processor_name(),
         )
 
-    def _graph_for(self, trial: Trial, split: Split) -> SharedGraph | None:
-        # Trials come largest k first. If that search fails, it costs that trial alone, and the next
-        # one searches at its own k. A k too large for the rows is the detector's to refuse.
-        if self.shared and not self.shared.serves(trial):
+    def _import(self, candidate: Candidate) -> Ready:
+        spec: Spec = pickle.loads(candidate.spec)
+        if self.code.installed(spec) != candidate.source_sha256:
+            raise InputError(
+                f"The worker's {spec.name} or oddkit differs from the main process's, in source "
+                "or in a library's version. Install the same on both, and run again."
+            )
+        for each in spec.walk():
+            for module in each.detector_class.requires:
+                importlib.import_module(module)
+        neighbors = [getattr(each.create(), "n_neighbors", 0) for each in spec.walk()]
+        fewest_rows = 1 + max((k for k in neighbors if isinstance(k, int)), default=0)
+        seed_schema = spec.detector_class.get_parameter_schema().get("random_state")
+        return Ready(spec, spec.create().takes, seed_schema, fewest_rows)
+
+    def _graph_for(self, search: Search | None, split: Split) -> SharedGraph | None:
+        # Trials come largest k first. If that search fails, it costs that trial alone, and the
+        # next one searches at its own k.
+        if self.shared and not (search and self.shared.serves(search)):
             self.shared = None
-        if not self.shared and trial.search and trial.search.k < len(split.train):
+        if search and not self.shared:
+            train, test = split.matrices
             start = perf_counter()
-            graph = NeighborGraph(split.train, trial.search.k, trial.search.metric)
-            hoods = None if split.test is None else graph.query(split.test)
+            graph = search.graph_of(train)
+            hoods = None if test is None else graph.query(test)
             for lazy in (graph,) if hoods is None else (graph, hoods):
                 _ = lazy.nearest  # Search now, so that no trial is charged for it.
-            seconds = perf_counter() - start
-            self.shared = SharedGraph(trial.search, graph, hoods, seconds)
+            self.shared = SharedGraph(search, graph, hoods, perf_counter() - start)
         return self.shared
 
 
 def failure(trial: Trial, error: BaseException) -> Outcome:
-    """The outcome of a trial that raised."""
+    """The outcome of a trial that raised. A table too small for it says nothing against it."""
     message = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-    return Outcome(trial.key, trial.split.key, "failed", _shorten(message))
+    status = "skipped" if isinstance(error, TooFewRows) else "failed"
+    return Outcome(trial.key, trial.split.key, status, _shorten(message))
 
 
 def _checked_scores(values: Any, rows: int) -> bytes:

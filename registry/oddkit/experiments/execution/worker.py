@@ -70,12 +70,13 @@ class Worker:
         """Yield the results of the first trials, at least one, as they finish."""
         process = self.wait_until_ready()
         request = Request(trials, threads, None if data == process.data else load(data))
+        is_large = request.dataset is not None and request.dataset.X.size > processes.LARGE_VALUES
         finished, deadline = 0, None
         try:
             process.send(request)
             del request
-            if data != process.data:
-                process.data = data
+            process.data = data
+            if is_large:
                 processes.release_free_memory()
             while (message := process.receive(deadline)) not in _LAST_SIGNALS:
                 deadline = None

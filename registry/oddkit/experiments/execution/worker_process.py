@@ -52,13 +52,16 @@ def _answer(request: Request, runner: TrialRunner, reply: Callable[[object], Non
         runner.take(request.dataset)
     _limit_threads(request.threads)
     reply(Signal.READY)
-    stop = time.monotonic() + REQUEST_SECONDS
+    stop, labelled = time.monotonic() + REQUEST_SECONDS, ""
     for trial in request.trials:
         try:
             if not runner.is_ready_for(trial):
                 reply(Signal.PREPARING)
-                if labels := runner.prepare(trial):
+                if (labels := runner.prepare(trial)).split != labelled:
+                    labelled = labels.split
                     reply(labels)
+                reply(Signal.READY)
+            if runner.warm_up(trial):
                 reply(Signal.READY)
             outcome = runner.fit(trial)
         except MemoryError as error:

@@ -2,41 +2,79 @@
 
 import dataclasses
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from oddkit import registry
-from oddkit.experiments.config.datasets import LoadedData
+from oddkit import libraries, registry
 from oddkit.experiments.config.parsing import Config
-from oddkit.experiments.planning.fingerprints import library_versions, source_sha256
+from oddkit.experiments.perturbations import PERTURBATIONS, baseline
+from oddkit.experiments.planning.fingerprints import Fingerprints
+from oddkit.experiments.planning.loading import LoadedData
 
 FORMAT = "oddkit-run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def make_manifest(config: Config, loaded: Sequence[LoadedData]) -> dict[str, Any]:
+def make_manifest(
+    config: Config, loaded: Sequence[LoadedData], code: Fingerprints
+) -> dict[str, Any]:
     """Describe the config, the software and the data."""
+    from oddkit.spec import Spec
+
     packages = {"python": platform.python_version(), "oddkit": version("oddkit")}
+    specs = {spec.name: spec for setting in config.settings for spec in setting.spec.walk()}
     detectors = {}
-    for name in dict.fromkeys(setting.detector for setting in config.settings):
-        detector, origin = registry.get(name), registry.detectors.origin(name)
-        cited = detector.references or detector.get_references()
-        packages |= {origin.package: origin.version} | library_versions(name)
+    for name, spec in specs.items():
+        detector, origin = spec.detector_class, code.origin(spec)
+        packages |= libraries.versions(detector)
+        packages |= {} if spec.own_class else {origin.package: origin.version}
         detectors[name] = {
             "package": origin.package,
             "version": origin.version,
-            "sha256": source_sha256(name),
-            "references": [_reference(item) for item in cited],
+            "sha256": code.of(Spec(name, own_class=spec.own_class)),
+            "seeded": "random_state" in detector.get_parameter_schema(),
+            "references": list(map(_reference, detector.references or detector.get_references())),
         }
     facts = ("sha256", "rows", "columns", "anomalies")
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "config": config.resolved(),
+        **describe_design(config.resolved()),
+        "machine": describe_machine({}),
         "packages": packages,
-        "datasets": {data.name: {fact: getattr(data, fact) for fact in facts} for data in loaded},
+        "datasets": {
+            data.name: {fact: getattr(data, fact) for fact in facts}
+            | {"left_out": data.survey.left_out}
+            for data in loaded
+        },
         "detectors": detectors,
+    }
+
+
+def describe_design(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The words for captions, so that a report needs no plugin."""
+    description = registry.protocols.get(config["protocol"]).describe(config["test_size"])
+    study, level = baseline(config["perturb"])
+    if study:
+        description += f" {PERTURBATIONS[study].axis}: {level:,g}, but for that study's figure."
+    return {
+        "protocol": {"name": config["protocol"], "description": description},
+        "perturbations": {
+            name: {"axis": PERTURBATIONS[name].axis, "description": PERTURBATIONS[name].description}
+            for name in config["perturb"]
+        },
+    }
+
+
+def describe_machine(results: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """Where the cells ran, which after a resume or on a cluster may be on several processors."""
+    processors = dict.fromkeys(filter(None, results.get("processor", ())))
+    return {
+        "processor": " and ".join(processors) or None,
+        "threads": max(filter(None, results.get("threads", ())), default=None),
+        "system": platform.system() if processors else None,
     }
 
 

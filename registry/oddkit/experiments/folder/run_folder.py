@@ -1,5 +1,6 @@
 """Run folders: opening one to read, and holding one to write."""
 
+import errno
 import json
 import os
 import re
@@ -15,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddkit.errors import InputError
-from oddkit.experiments.columns import TIMINGS
-from oddkit.experiments.folder.manifest import FORMAT, FORMAT_VERSION
+from oddkit.experiments.columns import NUMBERS
+from oddkit.experiments.folder.manifest import FORMAT, FORMAT_VERSION, describe_machine
+from oddkit.experiments.folder.migration import upgrade
 from oddkit.experiments.folder.results import Columns, write_csv
 from oddkit.experiments.folder.store import Store
 from oddkit.files import atomic_write
@@ -28,6 +30,7 @@ MANIFEST = "manifest.json"
 RESULTS = "results.csv"
 STORE = "cells.sqlite"
 _LEFTOVER_SECONDS = 60
+_SQLITE_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,8 @@ class RunFolder:
         path: The folder.
         manifest: The format version, the resolved config, package versions, the data sets' hashes
             and shapes, and the detectors' references.
-        results: A row for each cell: the columns of `results.csv`, then `test_in_train` (the share
-            of test rows that occur in training) and `cell` (the key of its scores).
+        results: A row for each cell: the columns of `results.csv`, then the sizes of its split,
+            `baseline` (whether tables and tests use it) and `cell` (the key of its scores).
     """
 
     path: Path
@@ -63,9 +66,9 @@ class RunFolder:
                 raise InputError(
                     f"The run in {folder} has not finished. Resume it with `oddkit run`."
                 )
-            manifest = documents["manifest"]
-            numbers = [*manifest["config"]["metrics"], *TIMINGS, "test_in_train"]
-            results = pd.DataFrame(documents["results"]).astype(dict.fromkeys(numbers, float))
+            manifest, columns = upgrade(documents["manifest"], documents["results"])
+            numbers = [*manifest["config"]["metrics"], *manifest["config"]["perturb"], *NUMBERS]
+            results = pd.DataFrame(columns).astype(dict.fromkeys(numbers, float))
         return cls(folder, manifest, results)
 
     def scores(self, row: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -89,10 +92,10 @@ def writing(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock", blocking=False):
-            if (folder / MANIFEST).exists() or (folder / RESULTS).exists():
-                _check_format(folder)
-            else:
+        with FileLock(folder / ".lock", blocking=False, fallback_to_soft=False):
+            is_new = not ((folder / MANIFEST).exists() or (folder / RESULTS).exists())
+            # An older release must not write into a store that has become this one's.
+            if is_new or _check_format(folder) < FORMAT_VERSION:
                 _write_manifest(folder, manifest)
             _remove_leftovers(folder)
             with closing(_sound_store(folder / STORE)) as store:
@@ -101,15 +104,29 @@ def writing(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
         raise InputError(
             f"Another run is using {folder}. Wait, or choose another folder."
         ) from error
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error}. If the disk is full, make room and run the same "
-            "command again: the cells stored so far are kept."
-        ) from error
+    except (OSError, sqlite3.Error, NotImplementedError) as error:
+        raise InputError(f"Cannot write to {folder}: {error}.{_remedy(error)}") from error
+
+
+def _remedy(error: Exception) -> str:
+    number, name = getattr(error, "errno", None), getattr(error, "sqlite_errorname", "")
+    unsupported = number in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+    if unsupported or isinstance(error, NotImplementedError) or name.endswith("LOCK"):
+        return (
+            " Its filesystem has no locks, which a run needs to keep its results whole. Choose a "
+            "folder on a local disk with --out."
+        )
+    if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or name.startswith(_SQLITE_NO_ROOM):
+        return (
+            " If the disk is full, make room and run the same command again: the cells stored so "
+            "far are kept."
+        )
+    return ""
 
 
 def publish(folder: Path, store: Store, manifest: dict[str, Any], results: Columns) -> None:
     """Make this the folder's table. The store changes both at once; the files are copies."""
+    manifest = manifest | {"machine": describe_machine(results)}
     store.write_documents(manifest=manifest, results=results)
     _write_manifest(folder, manifest)
     write_csv(results, folder / RESULTS)
@@ -155,7 +172,7 @@ def _write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
         partial.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
 
-def _check_format(folder: Path) -> None:
+def _check_format(folder: Path) -> int:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         ours, version = manifest["format"] == FORMAT, int(manifest["format_version"])
@@ -171,3 +188,4 @@ def _check_format(folder: Path) -> None:
             f"{folder} has format version {version}, which is newer than this oddkit reads "
             f"({FORMAT_VERSION}). Upgrade oddkit."
         )
+    return version

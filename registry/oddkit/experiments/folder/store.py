@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS cells (
 CREATE TABLE IF NOT EXISTS documents (name TEXT PRIMARY KEY, json TEXT);
 COMMIT;
 """
+_ADDED_IN_FORMAT_2 = ("peak_mb REAL", "threads INTEGER", "processor TEXT")
 
 
 class Store:
@@ -34,9 +35,16 @@ class Store:
             self._database.execute("PRAGMA trusted_schema = OFF")
             if create:
                 self._database.executescript(_TABLES)
+                self._add_columns()
         except sqlite3.Error:
             self.close()
             raise
+
+    def _add_columns(self) -> None:
+        present = {row[1] for row in self._database.execute("PRAGMA table_info(cells)")}
+        for column in _ADDED_IN_FORMAT_2:
+            if column.split()[0] not in present:
+                self._database.execute(f"ALTER TABLE cells ADD COLUMN {column}")
 
     def close(self) -> None:
         """Release the file."""
@@ -54,7 +62,7 @@ class Store:
                     values = (result.split, result.y.tobytes(), result.test_in_train)
                     database.execute("INSERT OR IGNORE INTO splits VALUES (?, ?, ?)", values)
                 else:
-                    database.execute("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?, ?)", result)
+                    database.execute(f"REPLACE INTO cells VALUES (?{', ?' * 10})", result)
 
     def forget(self, trials: Iterable[str]) -> None:
         """Delete results, so that an interrupted rerun leaves none of the old ones in use."""

@@ -1,59 +1,77 @@
 """From a config to its trials, and from trials to batches that share their work."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import cloudpickle
+
 from oddkit import registry
 from oddkit.errors import InputError, suggestion
-from oddkit.experiments.config.datasets import LoadedData
+from oddkit.experiments.config.detectors import Setting
 from oddkit.experiments.config.parsing import Config
-from oddkit.experiments.planning.fingerprints import build_sha256, digest, source_sha256
-from oddkit.experiments.trials import Batch, SplitPlan, Trial
+from oddkit.experiments.planning.fingerprints import Fingerprints, digest
+from oddkit.experiments.planning.loading import LoadedData, SplitFacts
+from oddkit.experiments.splitting import Recipe
+from oddkit.experiments.trials import Batch, Candidate, SplitPlan, Trial, search_family
 
 
 class Row(NamedTuple):
     """A row of the results. A trial with a reason to `skip` it is never run."""
 
     data: LoadedData
+    recipe: Recipe
+    setting: Setting
     trial: Trial
     skip: str
 
+    @property
+    def sizes(self) -> SplitFacts:
+        """The sizes of its split."""
+        return self.data.splits[self.recipe]
 
-def plan_rows(config: Config, loaded: Sequence[LoadedData]) -> Iterator[Row]:
-    """Yield the trials in the config's order: by data set, setting and seed."""
-    names = {setting.detector for setting in config.settings}
-    sources = {name: source_sha256(name) for name in names}
-    build = build_sha256()
-    skips = {name: _skip_reason(name, config.protocol) for name in names}
+
+def plan_rows(config: Config, loaded: Sequence[LoadedData], code: Fingerprints) -> Iterator[Row]:
+    """Yield the trials in the config's order: by data set, setting, level and seed."""
+    protocol = registry.protocols.get(config.protocol)
+    candidates = [_candidate(setting, config.timing, code) for setting in config.settings]
+    hashes = [
+        digest(each.detector, each.params, code.of(each.spec), config.timing, protocol.global_seed)
+        for each in config.settings
+    ]
     for data in loaded:
-        splits = {seed: _split_plan(config, data, seed) for seed in config.seeds}
-        for setting in config.settings:
-            name, params = setting.detector, setting.params
-            for seed, split in splits.items():
-                key = digest(split.key, name, sources[name], build, params, seed)
-                trial = Trial(key, split, name, sources[name], params, seed, setting.search)
-                yield Row(data, trial, skips[name])
+        split_plan = functools.cache(functools.partial(_split_plan, data))
+        for setting, candidate, sha256 in zip(config.settings, candidates, hashes, strict=True):
+            scale = setting.spec.scale or config.scale
+            # A detector that takes a table scales it itself, if at all.
+            as_published = scale == protocol.scale and setting.takes != "table"
+            for recipe, facts in data.splits.items():
+                split = split_plan(recipe, scale, as_published)
+                trial = Trial(digest(split.key, sha256, recipe.seed), split, candidate, recipe.seed)
+                yield Row(data, recipe, setting, trial, _skip_reason(setting, facts, recipe))
 
 
-def trials_named(rows: Sequence[Row], names: Iterable[str]) -> set[str]:
-    """The keys of the trials of these detectors or data sets."""
+def trials_named(rows: Sequence[Row], names: Sequence[str]) -> set[str]:
+    """The keys of the trials of these detectors, as members too, labels or data sets."""
+    if not names:
+        return set()
+    detectors = {id(row.setting): row.setting for row in rows}
+    held = {key: [spec.name for spec in each.spec.walk()] for key, each in detectors.items()}
     by_name = defaultdict(set)
     for row in rows:
-        for name in (row.trial.detector, row.data.name):
+        for name in (*held[id(row.setting)], row.setting.label, row.data.name):
             by_name[name].add(row.trial.key)
-    keys: set[str] = set()
     for name in names:
         if name not in by_name:
             raise InputError(
-                f"Cannot rerun {name!r}: the config has no such detector or data set."
+                f"Cannot rerun {name!r}: the config has no such detector, label or data set."
                 + suggestion(name, by_name)
             )
-        keys |= by_name[name]
-    return keys
+    return {key for name in names for key in by_name[name]}
 
 
-def make_batches(rows: Sequence[Row]) -> list[Batch]:
+def make_batches(rows: Iterable[Row]) -> list[Batch]:
     """Group trials by split and graph. Large data comes first, so that the run ends evenly."""
     by_split: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in sorted(rows, key=lambda row: -row.data.rows):
@@ -63,25 +81,43 @@ def make_batches(rows: Sequence[Row]) -> list[Batch]:
         sweeps, singles = defaultdict(list), []
         for row in split_rows.values():
             if row.trial.search:
-                sweeps[row.trial.search.metric].append(row.trial)
+                sweeps[search_family(row.trial.search)].append(row.trial)
             else:
                 singles.append([row.trial])
         for trials in sweeps.values():
-            trials.sort(key=lambda trial: trial.search or (), reverse=True)
-        shape = (row.data.rows, row.data.columns)
-        batches += [
-            Batch(row.data.sha256, shape, trials) for trials in [*sweeps.values(), *singles]
-        ]
+            trials.sort(key=lambda trial: trial.search.k if trial.search else 0, reverse=True)
+        shape = (row.sizes.train_rows or 0, row.data.columns)
+        batches += [Batch(row.data.sha256, shape, each) for each in [*sweeps.values(), *singles]]
     return batches
 
 
-def _split_plan(config: Config, data: LoadedData, seed: int) -> SplitPlan:
-    seed = 0 if config.protocol == "all-rows" else seed  # Every seed then shares one graph.
-    recipe = (config.protocol, config.scale, config.test_size, seed)
-    return SplitPlan(digest(data.sha256, *recipe), *recipe)
+def _candidate(setting: Setting, timing: str, code: Fingerprints) -> Candidate:
+    isolated, specs = timing == "isolated", list(setting.spec.walk())
+    warm_up = " ".join(spec.name for spec in specs)
+    if isolated:
+        warm_up += setting.params
+    elif not all(spec.detector_class.requires or code.is_built_in(spec) for spec in specs):
+        warm_up = ""  # A plugin's fit may cost anything, and times are not what was asked for.
+    search = None if isolated else setting.search
+    pickled = cloudpickle.dumps(setting.spec)
+    return Candidate(pickled, code.installed(setting.spec), search, warm_up, isolated)
 
 
-def _skip_reason(name: str, protocol: str) -> str:
-    if protocol == "all-rows" or "scores-new-rows" in registry.get(name).get_capabilities():
-        return ""
-    return f"{name} lacks the capability scores-new-rows, which the {protocol} protocol needs."
+def _split_plan(data: LoadedData, recipe: Recipe, scale: str, as_published: bool) -> SplitPlan:
+    study, level = recipe.variant
+    noise = max(round(level * data.survey.used), 1) if level and study == "noise_columns" else 0
+    parts = (data.splits[recipe].rows_sha256, data.survey.choice, noise, scale, as_published)
+    return SplitPlan(digest(data.sha256, *parts, noise and recipe.seed), recipe, *parts)
+
+
+def _skip_reason(setting: Setting, facts: SplitFacts, recipe: Recipe) -> str:
+    if facts.train_rows is None:
+        return facts.skip
+    if facts.has_new_rows and setting.training_only:
+        return (
+            f"{setting.training_only} lacks the capability scores-new-rows, which the "
+            f"{recipe.protocol} protocol needs."
+        )
+    if setting.search and setting.search.k >= facts.train_rows:
+        return f"n_neighbors={setting.search.k} needs more than {facts.train_rows:,} training rows."
+    return ""

@@ -1,0 +1,94 @@
+"""A config's detectors: its entries with their labels, and each entry's settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from oddkit.experiments.config.document import Document, Place
+from oddkit.experiments.config.grids import canonical, combinations
+from oddkit.experiments.config.labels import labels_of
+
+if TYPE_CHECKING:
+    from oddkit.detector.base import Search
+    from oddkit.spec import Spec
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """An entry's detector, with one value for each parameter that the config sets.
+
+    `params` is those as JSON. The rest is what the detector says of itself with them:
+    `training_only` names the detector, or a member, if it cannot score new rows.
+    """
+
+    spec: "Spec"
+    label: str
+    params: str
+    takes: str
+    search: "Search | None"
+    training_only: str
+
+    @property
+    def detector(self) -> str:
+        """Its name."""
+        return self.spec.name
+
+
+def detector_entries(document: Document) -> dict[int, dict[str, Any]]:
+    """The entries in their long form and labelled, by place. A repeated entry counts once."""
+    entries: dict[int, dict[str, Any]] = {}
+    seen, labels = set(), set()
+    for index, written in enumerate(document.data["detectors"]):
+        entry: dict[str, Any] = {
+            "name": None,
+            "params": {},
+            "grid": {},
+            "label": None,
+            "scale": None,
+        }
+        entry |= {"name": written} if isinstance(written, str) else written
+        if canonical(entry) in seen:
+            continue
+        seen.add(canonical(entry))
+        if entry["label"] is not None:
+            label = entry["label"] = str(entry["label"])
+            if label in labels:
+                place = ("detectors", index, "label")
+                raise document.error(place, f"two detectors have the label {label!r}.")
+            labels.add(label)
+        entries[index] = entry
+    for entry, label in zip(entries.values(), labels_of(list(entries.values())), strict=True):
+        entry["label"] = label
+    return entries
+
+
+def settings_of(entry: dict[str, Any], document: Document, place: Place) -> Iterator[Setting]:
+    """Check and yield each combination of an entry's parameters."""
+    from oddkit.spec import Spec, SpecError
+
+    distinct = {canonical(params): params for params in combinations(entry, document, place)}
+    for text, params in distinct.items():
+        given = {"name": entry["name"], "params": params, "scale": entry["scale"]}
+        try:
+            spec = Spec.parse(document.objects.with_classes(given))
+            detector = spec.create()
+            said = detector.takes, detector.shared_search, _training_only(spec)
+        except SpecError as error:
+            raise document.error(
+                (*place, *_as_written(error.path, entry, params)), error
+            ) from error
+        except Exception as error:  # A plugin's constructor may raise anything.
+            raise document.error(place, error) from error
+        yield Setting(spec, entry["label"], text, *said)
+
+
+def _training_only(spec: "Spec") -> str:
+    capabilities = {each.name: each.detector_class.get_capabilities() for each in spec.walk()}
+    return next((name for name, has in capabilities.items() if "scores-new-rows" not in has), "")
+
+
+def _as_written(path: Place, entry: dict[str, Any], params: dict[str, Any]) -> Place:
+    """A spec knows only `params`, where the value may have come from the `grid`."""
+    if len(path) > 1 and (key := str(path[1])) in entry["grid"]:
+        return ("grid", key, entry["grid"][key].index(params[key]), *path[2:])
+    return path

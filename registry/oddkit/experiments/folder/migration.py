@@ -1,0 +1,62 @@
+"""Bringing what an older release stored into today's shape. The files are left as they are."""
+
+import itertools
+import json
+from collections import defaultdict
+from pathlib import PureWindowsPath
+from typing import Any
+
+from oddkit.experiments.columns import column_names
+from oddkit.experiments.config.grids import canonical
+from oddkit.experiments.config.labels import labels_of
+from oddkit.experiments.folder.manifest import describe_design, describe_machine
+from oddkit.experiments.folder.results import Columns
+
+
+def upgrade(manifest: dict[str, Any], results: Columns) -> tuple[dict[str, Any], Columns]:
+    """Return the manifest and the results in today's shape. `format_version` stays the files'."""
+    if manifest["format_version"] == 1:
+        manifest = _manifest_from_1(manifest)
+        results = _results_from_1(results, manifest["config"])
+    return manifest, results
+
+
+def _manifest_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    entries = list({canonical(each): each for each in manifest["config"]["detectors"]}.values())
+    config = manifest["config"] | {"timing": "shared", "perturb": {}, "report": {"control": None}}
+    config["detectors"] = [
+        entry | {"label": label, "scale": None}
+        for entry, label in zip(entries, labels_of(entries), strict=True)
+    ]
+    return manifest | {
+        "config": config,
+        **describe_design(config),
+        "machine": describe_machine({}),
+        "packages": {_file_name(name): each for name, each in manifest["packages"].items()},
+        "datasets": {name: each | {"left_out": {}} for name, each in manifest["datasets"].items()},
+        "detectors": {
+            name: each | {"package": _file_name(each["package"]), "seeded": None}
+            for name, each in manifest["detectors"].items()
+        },
+    }
+
+
+def _file_name(package: str) -> str:
+    return PureWindowsPath(package).name  # It knows both kinds of slash.
+
+
+def _results_from_1(results: Columns, config: dict[str, Any]) -> Columns:
+    """Give each row the label of the entry that asked for it, and a copy for each further one."""
+    labels = defaultdict(list)
+    for entry in config["detectors"]:
+        for values in itertools.product(*entry["grid"].values()):
+            params = entry["params"] | dict(zip(entry["grid"], values, strict=True))
+            labels[entry["name"], canonical(params)].append(entry["label"])
+    columns: Columns = {name: [] for name in column_names(config["metrics"], ())}
+    for values in zip(*results.values(), strict=True):
+        row = dict(zip(results, values, strict=True))
+        for label in dict.fromkeys(labels[row["detector"], canonical(json.loads(row["params"]))]):
+            upgraded = {"label": label, "baseline": True, "perturbation": ""} | row
+            for name, column in columns.items():
+                column.append(upgraded.get(name))
+    return columns

@@ -1,0 +1,66 @@
+"""Looking at a whole table's columns once, before it is split."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddkit.data import Dataset
+from oddkit.errors import InputError
+from oddkit.experiments.trials import ColumnChoice
+from oddkit.metrics import average_precision
+from oddkit.tables import Preparation
+from oddkit.tables.names import find_column
+
+# The average precision from which a column's levels count as the label under another name.
+GIVEAWAY = 0.97
+
+
+class Survey(NamedTuple):
+    """What splits are told, how many columns are used, and why each other one is not."""
+
+    choice: ColumnChoice
+    used: int
+    left_out: dict[str, str]
+
+
+def survey_columns(dataset: Dataset, told: Mapping[str, Any]) -> Survey:
+    """Find the columns to leave out, and refuse one that gives away the label.
+
+    IDs are judged on all rows: a sample's row numbers pass for measurements, and may tell labels.
+    """
+    if isinstance(dataset.X, np.ndarray) and not told:
+        return Survey(ColumnChoice(), dataset.X.shape[1], {})
+    drop, keep = ([str(name) for name in told.get(key, ())] for key in ("drop", "keep"))
+    kinds = told.get("kinds", {})
+    preparation = Preparation("none", drop, keep, kinds)
+    table = preparation.fit_typed(dataset.X)
+    if not isinstance(dataset.X, np.ndarray):
+        kept = {find_column(name, [column.name for column in preparation.columns]) for name in keep}
+        for column, values in zip(table.columns, table.values.T, strict=True):
+            if column.name not in kept and _gives_away(values, column.kind, dataset.y):
+                raise InputError(
+                    f"the column {column.name!r} gives away the label: its values alone tell the "
+                    f"anomalies from the rest. Leave it out with `drop: [{column.name}]`, or use "
+                    f"it all the same with `keep: [{column.name}]`."
+                )
+    unused = [column for column in preparation.columns if not column.is_used]
+    drop = [each.name for each in unused if each.kind in ("identifier", "text", "dropped")]
+    choice = ColumnChoice(tuple(drop), tuple(keep), tuple(kinds.items()))
+    left_out = {each.name: each.remark for each in unused if each.kind != "dropped"}
+    return Survey(choice, table.shape[1], left_out)
+
+
+def _gives_away(values: np.ndarray, kind: str, y: np.ndarray) -> bool:
+    """Whether, in a category or a flag, the other rows of each row's level tell its label.
+
+    Leaving the row itself out keeps a column of many small levels from fitting by chance.
+    """
+    if kind != "category":
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        if ((values > low) & (values < high)).any():
+            return False
+    level = np.unique(values, return_inverse=True)[1]
+    others, anomalous_others = np.bincount(level)[level] - 1, np.bincount(level, y)[level] - y
+    guess = np.where(others > 0, anomalous_others / np.maximum(others, 1), y.mean())
+    return y.sum() > 1 and average_precision(y, guess) >= GIVEAWAY
