@@ -102,7 +102,7 @@ def _build_sha256() -> str:
     if not is_editable(_FRAMEWORK):
         return ""
     files = [file for suffix in ("*.so", "*.pyd") for file in _FRAMEWORK.rglob(suffix)]
-    return digest(_hashes({file.name: file.read_bytes() for file in files}))
+    return digest(_hashes({str(file.relative_to(_FRAMEWORK)): file.read_bytes() for file in files}))
 
 
 def _hashes(sources: dict[str, bytes]) -> dict[str, str]:
