@@ -76,7 +76,7 @@ def test_spellings_of_missing(read_column, cell, row):
     assert table.notes == []
 
 
-@pytest.mark.parametrize("cell", ["pending", "about 12", "<5", "3k", "10-20", "1.2.3"])
+@pytest.mark.parametrize("cell", ["pending", "about 12", "12O0", "12O", "10-20", "1.2.3"])
 @pytest.mark.parametrize("row", [0, 7])
 def test_a_stray_word_is_missing_and_named(read_column, cell, row):
     cells = [f"{value}.5" for value in range(20)]
@@ -102,10 +102,10 @@ def test_a_half_numeric_column_becomes_text_with_a_note(read_column):
     assert "only 50% of its cells are numbers" in table.notes[-1]
 
 
-def test_other_units_are_not_mistaken_for_the_main_one(read_column):
+def test_other_units_are_converted_and_other_currencies_named(read_column):
     table = read_column(["1 kg", "2 KG", "3kg", "4 kg", "500 g"])
-    np.testing.assert_array_equal(table.frame["x"], [1, 2, 3, 4, np.nan])
-    assert "mixes $, €" in read_column(["$1", "$2", "€3"]).notes[0]
+    np.testing.assert_array_equal(table.frame["x"], [1, 2, 3, 4, 0.5])
+    assert "1 cell in € not converted to $ (line 4" in read_column(["$1", "$2", "€3"]).notes[0]
 
 
 def test_a_percentage_among_fractions(read_column):

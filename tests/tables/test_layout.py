@@ -85,7 +85,7 @@ def test_a_clean_file_has_no_notes_and_skipped_rows_are_named(read):
     assert read(CLEAN).notes == []
     assert read("Claims\n" + SAME_TABLE["total"]).notes == [
         "Took the column names from line 2.",
-        "Skipped line 11: totals or remarks below the table.",
+        "Skipped line 11: totals. --all-rows keeps every row.",
     ]
 
 

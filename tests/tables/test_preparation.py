@@ -95,7 +95,7 @@ KINDS = [
     ("claim", [f"C{n}" for n in range(500)], "identifier"),
     ("n", range(1000, 1500), "identifier"),
     ("n", RNG.permutation(700)[:500], "identifier"),
-    ("CustomerID", RNG.integers(1, 200, 500), "identifier"),
+    ("CustomerID", RNG.integers(1, 200, 500), "category"),
     ("invoice_no", RNG.integers(1, 10**7, 500), "identifier"),
     ("zip", RNG.integers(10_000, 99_999, 500), "identifier"),
     ("card", RNG.integers(10**15, 10**16, 500), "identifier"),
@@ -306,7 +306,7 @@ def test_next_months_file_is_read_like_the_first(read):
 
 def test_an_unreadable_cell_in_a_frame_is_warned_of():
     frame = pd.DataFrame({"x": [*(f"{n}.5" for n in range(20)), "soon"]})
-    with pytest.warns(UserWarning, match="row 20: 'soon'"):
+    with pytest.warns(UserWarning, match="index 20: 'soon'"):
         Preparation().fit(frame)
 
 

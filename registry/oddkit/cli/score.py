@@ -1,13 +1,11 @@
 """`oddkit score`."""
 
-import dataclasses
 import json
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from oddkit.cli.options import plugin_option
+from oddkit.cli.options import plugin_option, reading_options
 from oddkit.tables import KINDS, SCALES, ReadOptions
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -35,18 +33,6 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
         except ValueError:
             continue
     return _WORDS.get(text.lower(), text)
-
-
-def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    for field in reversed(dataclasses.fields(ReadOptions)):
-        schema = field.metadata["schema"]
-        kind = int if schema["type"] == "integer" else str
-        command = click.option(
-            f"--{field.name.replace('_', '-')}",
-            type=click.Choice(schema["enum"]) if "enum" in schema else kind,
-            help=field.metadata["help"],
-        )(command)
-    return command
 
 
 @click.command()
@@ -99,9 +85,9 @@ def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
     help=f"Treat it as one of: {', '.join(KINDS)}. May be repeated.",
 )
 @click.option("--scale", type=click.Choice(SCALES), help="For numbers.  [default: standard]")
-@_reading_options
+@reading_options
 @plugin_option
-def score(file: str, params: dict[str, str], **options: Any) -> None:
+def score(file: str, params: dict[str, str], reading: ReadOptions, **options: Any) -> None:
     """List the strangest rows of a table, with reasons.
 
     FILE is CSV, TSV, an Excel workbook or Parquet. It needs no labels and is never changed.
@@ -113,8 +99,7 @@ def score(file: str, params: dict[str, str], **options: Any) -> None:
 
     schemas = registry.get(options["detector"] or DEFAULT_DETECTOR).get_parameter_schema()
     typed = {key: _typed(text, schemas.get(key, {})) for key, text in params.items()}
-    reading = {field.name: options.pop(field.name) for field in dataclasses.fields(ReadOptions)}
-    ranking = scoring.score(file, params=typed, read_options=ReadOptions(**reading), **options)
+    ranking = scoring.score(file, params=typed, read_options=reading, **options)
     for note in ranking.notes:
         click.echo(plain(note), err=True)
     console = stdout()

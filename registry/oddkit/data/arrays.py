@@ -23,8 +23,18 @@ def read_npy(path: Path) -> np.ndarray:
 def read_npz(path: Path, label: str) -> list[np.ndarray]:
     """The arrays `X` and `label` of a NumPy archive."""
     with zipfile.ZipFile(path) as archive:
-        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        members = _members(archive)
         return [_read_member(path, archive, members[key]) for key in _keys(members, label)]
+
+
+def read_split_npz(path: Path) -> list[np.ndarray] | None:
+    """The training rows and labels, then the test ones, if an archive has these and no `X`."""
+    with zipfile.ZipFile(path) as archive:
+        members = _members(archive)
+        keys = ("train", "train_labels", "test", "test_labels")
+        if "X" in members or not all(key in members for key in keys):
+            return None
+        return [_read_member(path, archive, members[key]) for key in keys]
 
 
 def read_mat(path: Path, label: str) -> list[np.ndarray]:
@@ -45,6 +55,10 @@ def read_mat(path: Path, label: str) -> list[np.ndarray]:
         check_size(path, math.prod(shape), 8 if kind == "double" else 1)
     loaded = io.loadmat(str(path), variable_names=keys, spmatrix=False)
     return [loaded[key].toarray() if sparse.issparse(loaded[key]) else loaded[key] for key in keys]
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    return {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
 
 
 def _read_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:

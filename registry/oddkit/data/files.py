@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import tokenize
 import zipfile
@@ -17,14 +16,17 @@ from oddkit.data import arrays
 from oddkit.data.dataset import NUMBER_KINDS, Dataset
 from oddkit.data.labels import Anomaly, anomaly_flags, column_at, find_label
 from oddkit.errors import InputError
+from oddkit.tables.words import quoted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from oddkit.tables import ReadOptions
+    from oddkit.tables import ReadOptions, Table
 
 ARRAY_SUFFIXES = (".npz", ".npy", ".mat")
-SUFFIXES = (*ARRAY_SUFFIXES, ".arff", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+TEXT_SUFFIXES = (".arff", ".csv", ".tsv", ".txt", ".jsonl")
+TYPED_SUFFIXES = (".xlsx", ".xlsb", ".xls", ".ods", ".parquet", ".arrow", ".feather")
+SUFFIXES = ARRAY_SUFFIXES + TEXT_SUFFIXES + TYPED_SUFFIXES
 Column = str | int
 
 # What the format libraries raise on a damaged file.
@@ -37,7 +39,6 @@ DAMAGE = (
     RuntimeError,
     SyntaxError,
     tokenize.TokenError,
-    csv.Error,
     zipfile.BadZipFile,
     zlib.error,
 )
@@ -53,7 +54,8 @@ def load_file(
     """Read a labelled data set, named after the file's stem.
 
     Args:
-        path: An .npz, .npy, .mat, .arff, CSV, Excel or Parquet file.
+        path: An .npz, .npy or .mat file, or any table that `read_table` takes. An .npz file with
+            `train`, `train_labels`, `test` and `test_labels` brings its own split.
         label: The column or array that holds the labels. For an .npy file it is a column's
             position (the last by default) or the name of a second .npy file beside it.
         anomaly: The label value, or values, of the anomalies. Not needed for 0/1, true/false,
@@ -64,18 +66,19 @@ def load_file(
     path = Path(path)
     suffix = path.suffix.lower()
     table = None
-    if suffix not in (*ARRAY_SUFFIXES, ".arff"):
+    if suffix not in ARRAY_SUFFIXES:
         from oddkit.tables import read_table
 
         table = read_table(path, options)  # Its errors name the file already.
     try:
         if table is not None:
-            X, y = _split_frame(
-                table.frame.set_axis(table.places), label, anomaly, drop, table.place_word
+            return Dataset(
+                path.stem,
+                *_split_table(table, label, anomaly, drop, suffix == ".arff"),
+                tuple(table.notes),
             )
-            return Dataset(path.stem, X, y, tuple(table.notes))
-        if suffix == ".arff":
-            return Dataset(path.stem, *_load_arff(path, label, anomaly, drop, options))
+        if suffix == ".npz" and (parts := arrays.read_split_npz(path)):
+            return _with_own_split(path.stem, parts, anomaly, drop)
         return Dataset(path.stem, *_load_arrays(path, label, anomaly, drop))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -116,44 +119,51 @@ def _positions(X: np.ndarray, columns: Sequence[Column]) -> list[int]:
     return [int(column_at(names, column)) for column in columns]
 
 
-def _load_arff(
-    path: Path,
-    label: Column | None,
-    anomaly: Anomaly,
-    drop: Sequence[Column],
-    options: ReadOptions | None,
+def _with_own_split(
+    name: str, parts: list[np.ndarray], anomaly: Anomaly, drop: Sequence[Column]
+) -> Dataset:
+    train, train_labels, test, test_labels = parts
+    if (len(train), len(test)) != (train_labels.size, test_labels.size):
+        raise InputError("'train' and 'test' must each have one label for every row.")
+    X, labels = np.concatenate([train, test]), np.append(train_labels, test_labels)
+    X = np.delete(X, _positions(X, drop), axis=1) if drop else X
+    y = anomaly_flags(labels, "The labels", anomaly, range(labels.size), "index")
+    return Dataset(name, X, y, train_rows=len(train))
+
+
+def _split_table(
+    table: Table, label: Column | None, anomaly: Anomaly, drop: Sequence[Column], is_arff: bool
 ) -> tuple[np.ndarray | pd.DataFrame, np.ndarray]:
-    from oddkit.data.arff import read_arff
-
-    frame = read_arff(path, (options and options.encoding) or "utf-8-sig")
-    row_numbers = [name for name in frame if name.casefold() == "id"]  # DAMI's files have one.
-    X, y = _split_frame(frame, label, anomaly, [*drop, *row_numbers], "line")
-    # Declared numbers are used as they are, as in the published benchmarks.
-    only_numbers = all(dtype.kind in NUMBER_KINDS for dtype in X.dtypes) and X.notna().all(
-        axis=None
-    )
-    return X.to_numpy() if only_numbers else X, y
-
-
-def _split_frame(
-    frame: pd.DataFrame,
-    label: Column | None,
-    anomaly: Anomaly,
-    drop: Sequence[Column],
-    place_word: str,
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """Part the labels from a frame whose index is the rows' places in the file."""
-    names = list(frame.columns)
-    column = find_label(names, label)
+    """Part the labels from the other columns."""
+    frame, names = table.frame, list(table.formats)
+    roles = {name: written.role for name, written in table.formats.items()}
+    declared = [name for name in names if roles[name] == "label"]
+    column = find_label(names, declared[0] if label is None and len(declared) == 1 else label)
     what = f"The label column {column!r}"
-    y = anomaly_flags(_label_values(frame[column]), what, anomaly, frame.index, place_word)
+    y = anomaly_flags(_label_values(frame[column]), what, anomaly, table.places, table.place_word)
     if anomaly is None and y.mean() > 0.5:
         raise InputError(
             f"{what} would make {y.mean():.0%} of the rows anomalies, so it may mark the normal "
             "ones. Say which value is the anomaly with `anomaly:`."
         )
-    dropped = [column, *(column_at(names, name) for name in drop)]
-    return frame.drop(columns=dropped).reset_index(drop=True), y
+    indexes = [name for name in names if roles[name] == "index"]
+    X = frame.drop(columns=[column, *indexes, *(column_at(names, name) for name in drop)])
+    # Declared levels such as 80 and 443 must not be read again as numbers.
+    texts = (name for name in X if roles[name] and table.formats[name].kind == "text")
+    X = X.astype(
+        {name: "category" for name in texts if X[name].astype(str).str.contains(r"\d").any()}
+    )
+    if not is_arff:
+        return X, y
+    for odd in table.odd_cells:
+        if odd.kind == "unreadable":
+            kind = table.formats[odd.column].kind
+            raise InputError(
+                f"{table.place(odd.rows[0])}: {quoted(odd.written[0])} is not a {kind}."
+            )
+    # Declared numbers are used as they are, as in the published benchmarks.
+    only_numbers = all(dtype.kind in NUMBER_KINDS for dtype in X.dtypes)
+    return X.to_numpy(np.float64) if only_numbers and X.notna().all(axis=None) else X, y
 
 
 def _label_values(column: pd.Series) -> np.ndarray:

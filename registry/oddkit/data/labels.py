@@ -6,13 +6,12 @@ import numpy as np
 
 from oddkit.errors import InputError
 from oddkit.tables import category_key, find_column
-from oddkit.tables.names import match_columns
+from oddkit.tables.names import LABEL_NAMES, match_columns
 from oddkit.tables.words import MISSING, listed, quoted
 
 Anomaly = str | float | bool | Sequence[str | float | bool] | None
 
 MAX_CLASSES = 1000
-USUAL_NAMES = ("label", "labels", "outlier", "anomaly", "is_outlier", "is_anomaly", "y")
 ANOMALY_WORDS = {"anomaly", "anomalous", "abnormal", "outlier"}
 NORMAL_WORDS = {"normal", "inlier"}
 SPELLINGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -22,7 +21,7 @@ def find_label(names: Sequence[str], label: str | int | None) -> str:
     """The label column: the one named, the one at that position, or the only usual name."""
     if label is not None:
         return column_at(names, label)
-    usual = list(match_columns(USUAL_NAMES, names).values())
+    usual = list(match_columns(LABEL_NAMES, names).values())
     if len(usual) != 1:
         raise InputError(
             f"Say which column holds the labels with `label:`. It has {some_of(names)}."
@@ -38,7 +37,11 @@ def column_at(names: Sequence[str], column: str | int) -> str:
 
 
 def anomaly_flags(
-    values: np.ndarray, what: str, anomaly: Anomaly, places: Sequence[int], place_word: str
+    values: np.ndarray,
+    what: str,
+    anomaly: Anomaly,
+    places: Sequence[int] | np.ndarray,
+    place_word: str,
 ) -> np.ndarray:
     """Which rows are anomalies. `what`, `places` and `place_word` are for messages."""
     written, codes = np.unique(

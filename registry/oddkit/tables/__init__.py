@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from oddkit.tables.preparing.column import Column
     from oddkit.tables.preparing.encoder import Encoder
     from oddkit.tables.preparing.preparation import Preparation
-    from oddkit.tables.reading.table import Table, read_table
+    from oddkit.tables.reading.reader import TableReader, open_table, read_table
+    from oddkit.tables.reading.sources import is_file_source, source_name
+    from oddkit.tables.reading.table import OddCells, Table
     from oddkit.tables.typed import TypedTable
 
 __all__ = [
@@ -22,13 +24,18 @@ __all__ = [
     "Encoder",
     "Expectations",
     "Format",
+    "OddCells",
     "Preparation",
     "ReadOptions",
     "Table",
+    "TableReader",
     "TypedTable",
     "category_key",
     "find_column",
+    "is_file_source",
+    "open_table",
     "read_table",
+    "source_name",
 ]
 
 # The command line builds its help from ReadOptions, which must not import numerical libraries.
@@ -39,7 +46,12 @@ _HEAVY = {
     "Preparation": "preparing.preparation",
     "Table": "reading.table",
     "TypedTable": "typed",
-    "read_table": "reading.table",
+    "OddCells": "reading.table",
+    "TableReader": "reading.reader",
+    "open_table": "reading.reader",
+    "read_table": "reading.reader",
+    "is_file_source": "reading.sources",
+    "source_name": "reading.sources",
 }
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from oddkit.errors import InputError, suggestion
 from oddkit.tables.words import listed, quoted
 
+LABEL_NAMES = ("label", "labels", "outlier", "anomaly", "is_outlier", "is_anomaly", "y")
+
 
 def column_names(labels: Iterable[object]) -> list[str]:
     """Tidy the labels of a header; number the blank and the repeated ones."""

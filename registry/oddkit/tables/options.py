@@ -10,8 +10,8 @@ KINDS = ("number", "date", "time", "category", "identifier", "text")
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
-def _option(description: str, **schema: Any) -> Any:
-    return field(default=None, metadata={"help": description, "schema": schema})
+def _option(description: str, unset: Any = None, **schema: Any) -> Any:
+    return field(default=unset, metadata={"help": description, "schema": schema})
 
 
 def option_hint(name: str, example: str) -> str:
@@ -46,8 +46,22 @@ class ReadOptions:
         type="string",
         enum=["dmy", "mdy", "ymd"],
     )
+    missing: tuple[str, ...] = _option(
+        "A code or word that means no value, in any column, such as -1 or refused.",
+        unset=(),
+        type=["array", "string", "number"],
+        items={"type": ["string", "number"]},
+    )
+    all_rows: bool = _option(
+        "Keep every row below the column names, even those that look like totals or remarks.",
+        unset=False,
+        type="boolean",
+    )
 
     def __post_init__(self) -> None:
+        given: Any = self.missing
+        codes = [given] if isinstance(given, str | int | float) else given or ()
+        object.__setattr__(self, "missing", tuple(map(str, codes)))
         for option in fields(self):
             value, choices = getattr(self, option.name), option.metadata["schema"].get("enum")
             if value is not None and choices and value not in choices:
@@ -70,7 +84,7 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Format:
-    """How the cells of one column are written.
+    """How the cells of one column are written: all that is needed to read any one of them.
 
     Attributes:
         kind: `number`, `date`, `time` (of day, or a duration) or `text`.
@@ -79,6 +93,10 @@ class Format:
         prefix: What stands before each number, such as `$`.
         suffix: What stands after each number, such as `%` or ` kg`.
         first_year: The earliest year that two digits mean, if the dates had such years.
+        fractions: Whether the numbers are fractions, among which `15%` is 0.15.
+        codes: Numbers such as -9999 that were found to stand for no value.
+        missing: The codes and words that the user said stand for no value.
+        role: What the file declares the column to be: `category`, `index` or `label`.
     """
 
     kind: str
@@ -87,3 +105,11 @@ class Format:
     prefix: str = ""
     suffix: str = ""
     first_year: int | None = None
+    fractions: bool | None = None
+    codes: tuple[float, ...] = ()
+    missing: tuple[str, ...] = ()
+    role: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "codes", tuple(map(float, self.codes)))  # JSON gives lists.
+        object.__setattr__(self, "missing", tuple(map(str, self.missing)))

@@ -67,3 +67,20 @@ def holds(cells: Cells, characters: bytes) -> bool:
         if any(character in text for character in characters):
             return True
     return False
+
+
+def common_type(kinds: Sequence[pa.DataType]) -> pa.DataType:
+    """The type that holds the cells of several stretches of a column; text, failing any other."""
+    try:
+        schemas = [pa.schema([("cells", kind)]) for kind in dict.fromkeys(kinds)]
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return pa.large_string()
+
+
+def gathered(cells: Cells, rows: np.ndarray) -> pa.Array:
+    """The cells at any positions."""
+    if not (np.diff(rows) < 0).any():
+        return take(cells, rows)
+    order = np.argsort(rows)
+    return take(cells, rows[order]).take(np.argsort(order))

@@ -1,6 +1,6 @@
-"""Deciding what one column holds, and reading it as that."""
+"""Reading a column by its format alone, so that a cell's value depends on no other cell."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,15 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.tables.cells import dates, numbers
-from oddkit.tables.cells.chunks import Cells, holds, spread_sample, whole
+from oddkit.tables.cells.arrow_types import as_text, is_text
+from oddkit.tables.cells.chunks import Cells, holds, whole
+from oddkit.tables.cells.codes import without_codes
 from oddkit.tables.cells.numerals import parse_numeral, special_value
-from oddkit.tables.cells.parsed import Parsed
+from oddkit.tables.cells.parsed import Marked, Parsed, unreadable
 from oddkit.tables.cells.shapes import group_by_shape
-from oddkit.tables.options import Format, ReadOptions
-from oddkit.tables.words import MISSING, means_no_value
+from oddkit.tables.cells.units import conversion
+from oddkit.tables.options import Format
+from oddkit.tables.words import MISSING, PLAIN_NUMBER, category_key
 
-SAMPLE = 1000
-FEW = 12
 TEXT = pd.StringDtype("pyarrow")
 BLANK = pa.scalar("", pa.large_string())
 SPELLINGS = pa.array(
@@ -25,24 +26,24 @@ SPELLINGS = pa.array(
 )
 
 
-@dataclass(frozen=True)
-class Habits:
-    """What to assume where a column alone has two readings."""
-
-    options: ReadOptions
-    separator: str | None
-    decimal: str | None
-    date_order: str | None = None
-
-
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time, and not a word."""
     is_number = parse_numeral(text) or special_value(text) is not None
-    return bool(is_number or dates.match_date(text) or dates.TIME.fullmatch(text))
+    return bool(is_number or dates.match_date(text) or dates.match_time(text))
 
 
-def _to_numpy(cells: Cells) -> np.ndarray:
-    return np.require(cells.to_numpy(zero_copy_only=False), requirements="W")
+def trimmed(cells: Cells) -> Cells:
+    """Text without the spaces around it."""
+    padded = holds(cells, b" \t\r\n\0\xa0\xe3\xef")
+    return pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000\ufeff") if padded else cells
+
+
+def without_declared(cells: Cells, missing: Sequence[str]) -> Cells:
+    """Blank the text cells that the user calls missing, whatever their letter case."""
+    if not missing:
+        return cells
+    codes = pa.array([code.strip().lower() for code in missing], pa.large_string())
+    return pc.if_else(pc.is_in(pc.utf8_lower(trimmed(cells)), codes), BLANK, cells)
 
 
 def _cast(cells: Cells, target: pa.DataType) -> np.ndarray | None:
@@ -54,159 +55,141 @@ def _cast(cells: Cells, target: pa.DataType) -> np.ndarray | None:
             values = (pc.if_else(blank, None, some) if blank.true_count else some).cast(target)
         except pa.ArrowInvalid:
             return None
-    return _to_numpy(values)
+    return values.to_numpy(zero_copy_only=False)
 
 
-def _plain_numbers(cells: Cells, decimal: str | None) -> np.ndarray | None:
-    if decimal != "." and holds(cells, b"."):
+def plain_numbers(cells: Cells, decimal: str | None) -> np.ndarray | None:
+    """The numbers in text cells, if all are written as programs write them."""
+    if decimal == "," and holds(cells, b",") and not holds(cells, b"."):
+        cells = pc.replace_substring(cells, ",", ".")
+    elif decimal != "." and holds(cells, b"."):
         return None
-    if (values := _cast(cells, pa.float64())) is None:
-        return None
+    if (values := _cast(cells, pa.float64())) is None or not len(values):
+        return values
     if 2**53 <= max(values.max(), -values.min()) < 2**63 and not holds(cells, b".eE+"):
-        return _to_numpy(cells.cast(pa.int64()))  # Long IDs keep every digit.
+        return cells.cast(pa.int64()).to_numpy()  # Long IDs keep every digit.
     return values
 
 
-def _guess_kind(cells: Cells) -> tuple[str, str]:
-    """The kind that most cells have, and a remark if that is text although many are numbers."""
-    sample = spread_sample(cells, SAMPLE)
-    if pc.equal(sample, "").true_count > len(sample) / 2:
-        sample = spread_sample(cells.filter(pc.not_equal(cells, "")), SAMPLE)
-    shapes = [shape for shape in group_by_shape(sample) if not means_no_value(shape.example)]
-    present = sum(len(shape.rows) for shape in shapes)
-    if not present:
-        return "text", ""
-    numerals = numbers.find_numerals(shapes)
-    specials = [shape for shape in shapes if special_value(shape.example) is not None]
-    found = {
-        "number": [shape for shape, _ in numbers.in_main_unit(numerals)] + specials,
-        "date": [shape for shape in shapes if dates.match_date(shape.example)],
-        "time": [shape for shape in shapes if dates.TIME.fullmatch(shape.example)],
-    }
-    sizes = {kind: sum(len(shape.rows) for shape in group) for kind, group in found.items()}
-    kind = max(sizes, key=sizes.__getitem__)
-    share = sizes[kind] / present
-    if share > 0.9 or share == 0:
-        return kind if share else "text", ""
-    texts = sample.to_pylist()
-    values = {texts[row] for shape in found[kind] for row in shape.rows}
-    words = {texts[row] for shape in shapes for row in shape.rows} - values
-    if len(values) <= FEW and sizes[kind] >= 3 * len(values):  # 1, 2, 3, "more"
-        return "text", ""
-    if share >= 0.75 or (len(words) <= 3 and len(values) > len(words)):
-        return kind, ""
-    remark = f"it is read as text, as only {share:.0%} of its cells are {kind}s of one form"
-    return "text", remark if share >= 0.25 else ""
+def _present(cells: Cells, missing: Sequence[str]) -> pa.Array:
+    cells = whole(without_declared(trimmed(cells), missing))
+    gaps = pc.is_in(cells, SPELLINGS)
+    return pc.if_else(gaps, None, cells) if gaps.true_count else cells
 
 
-def _text(cells: Cells, remark: str = "") -> Parsed:
-    missing = whole(pc.is_in(cells, SPELLINGS))
-    present = pc.if_else(missing, None, cells) if missing.true_count else cells
-    return Parsed(pd.array(present, dtype=TEXT), Format("text"), remark=remark)
+def _text(cells: Cells, missing: Sequence[str]) -> pa.Array:
+    """Text with its gaps as nulls; in a dictionary if it repeats."""
+    if 2 * len(pc.unique(first := cells[:4000])) > len(first):
+        return _present(cells, missing)
+    spellings = whole(cells).dictionary_encode()
+    levels = _present(spellings.dictionary, missing)
+    if not levels.equals(spellings.dictionary):
+        return levels.dictionary_encode().take(spellings.indices)
+    return spellings
 
 
-def _is_boolean(cells: Cells) -> bool:
-    return all(
-        set(pc.unique(pc.ascii_lower(some)).to_pylist()) <= {"true", "false"}
-        for some in (cells[:20], cells)
+def _numbers(cells: Cells, written: Format) -> Parsed:
+    """The numbers of any cells that are not moments or durations."""
+    if not is_text(cells):
+        values = cells.to_numpy(zero_copy_only=False)
+    elif (values := plain_numbers(cells, written.decimal)) is None:
+        cells = whole(trimmed(cells))
+        if holds(cells, b"eE"):
+            for word, number in (("true", "1"), ("false", "0")):
+                cells = pc.if_else(pc.equal(pc.ascii_lower(cells), word), number, cells)
+        return numbers.parse_numbers(group_by_shape(cells), written)
+    factor, _ = conversion("", "", (written.prefix, written.suffix)) or (1, 0)
+    if values.dtype.kind == "f":
+        values = values.astype(np.float64, copy=False)
+    return Parsed(values if factor == 1 else values * factor)
+
+
+def _from_numbers(values: np.ndarray, kind: str) -> Parsed:
+    """Dates or times that were stored as numbers."""
+    if kind == "date":
+        read = dates.dates_from_numbers(values)
+    else:  # Spreadsheets count days.
+        read = (np.where(np.abs(values) < 1e6, values, np.nan) * 86_400e6).round().astype("m8[us]")
+    return Parsed(read, unreadable(np.flatnonzero(np.isnat(read) & ~np.isnan(values))))
+
+
+def _moments(cells: Cells, written: Format) -> Parsed:
+    if not is_text(cells):
+        return _from_numbers(cells.to_numpy(zero_copy_only=False), written.kind)
+    if written.kind == "date" and (moments := _cast(cells, pa.timestamp("us"))) is not None:
+        return Parsed(moments)
+    cells = whole(trimmed(cells))
+    shapes = group_by_shape(cells)
+    parsed = (
+        dates.parse_dates(shapes, written) if written.kind == "date" else dates.parse_times(shapes)
     )
+    failed = parsed.marked[0].rows if parsed.marked else np.empty(0, np.intp)
+    # 20240131, or the count of days that a spreadsheet shows when a cell has lost its format.
+    form = r"^(\d{8}|\d{5}(\.\d+)?)$" if written.kind == "date" else r"^0(\.\d+)?$"
+    rows = failed[np.asarray(pc.match_substring_regex(cells.take(failed), form))]
+    if len(rows):
+        stored = cells.take(rows).cast(pa.float64()).to_numpy()
+        parsed.values[rows] = _from_numbers(stored, written.kind).values
+    return Parsed(parsed.values, unreadable(failed[np.isnat(parsed.values[failed])]))
 
 
-def _from_numbers(parsed: Parsed, kind: str | None) -> Parsed:
-    """Settle the type of a column of numbers, which may stand for dates or times."""
-    values = parsed.values
-    if kind == "time":  # Spreadsheets count days.
-        microseconds = np.where(np.abs(values) < 1e6, values, np.nan) * 86_400e6
-        return replace(parsed, values=microseconds.round().astype("m8[us]"), format=Format(kind))
-    if kind == "date" or (kind is None and 19e6 < values.min() <= values.max() < 21e6):
-        moments = dates.dates_from_numbers(values)
-        failed = np.flatnonzero(np.isnat(moments) & ~np.isnan(values))
-        if kind or not (len(failed) or (values % 1).any()):
-            return Parsed(moments, Format("date"), np.union1d(parsed.unreadable, failed))
-    if values.dtype.kind == "f" and all(
-        (np.abs(some) < 2**53).all() and (some == np.trunc(some)).all()
-        for some in (values[:20], values)
-    ):
-        return replace(parsed, values=values.astype(np.int64))
-    return parsed
+def parse_column(cells: Cells, written: Format) -> Parsed:
+    """Read the result of `parsable`.
 
-
-def _parse_text(cells: Cells, habits: Habits, expected: Format | None) -> Parsed:
-    kind = expected.kind if expected else None
-    if kind == "text":
-        return _text(cells)
-    decimal = habits.options.decimal or habits.decimal
-    if (values := _plain_numbers(cells, decimal)) is not None:
-        return _from_numbers(Parsed(values, Format("number", decimal)), kind)
-    if holds(cells, b" \t\r\n\0\xa0\xe3"):
-        cells = pc.utf8_trim(cells, " \t\r\n\0\xa0\u3000")
-    if kind in (None, "number") and _is_boolean(cells):
-        truth = _to_numpy(pc.equal(pc.ascii_lower(cells), "true"))
-        return Parsed(truth.astype(np.int64) if kind else truth, Format(kind or "text"))
-    guess, remark = (kind, "") if kind else _guess_kind(cells)
-    if guess == "text":
-        return _text(cells, remark)
-    if guess == "date" and (moments := _cast(cells, pa.timestamp("us"))) is not None:
-        return Parsed(moments, Format("date"))
-    shapes = group_by_shape(whole(cells))
-    if guess == "number":
-        return _from_numbers(numbers.parse_numbers(shapes, decimal, habits.separator), kind)
-    if guess == "time":
-        parsed = dates.parse_times(shapes)
-    else:
-        orders = habits.options.date_order, habits.date_order
-        parsed = dates.parse_dates(shapes, *orders, expected.first_year if expected else None)
-    only_looks_like_it = len(parsed.unreadable) > 3 * np.count_nonzero(~np.isnat(parsed.values))
-    if only_looks_like_it and kind is None and not habits.options.date_order:
-        return _text(cells)  # Sort codes such as 20-45-77
-    return parsed
-
-
-def _as_text(cells: Cells) -> Cells:
-    text = cells.cast(pa.large_string())
-    return text.fill_null("") if text.null_count else text
-
-
-def as_arrow(column: pd.Series | Cells) -> Cells:
-    """A column as Arrow numbers, moments or durations, or else as text without nulls."""
-    try:
-        cells = column if isinstance(column, Cells) else pa.array(column, from_pandas=True)
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-            return cells
-        if pa.types.is_decimal(cells.type):
-            return cells.cast(pa.float64())
-        if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-            return cells.cast(pa.timestamp("us"), safe=False)
-        if pa.types.is_duration(cells.type):
-            return cells.cast(pa.duration("us"), safe=False)
-        if not isinstance(cells.type, pa.BaseExtensionType):
-            return _as_text(cells)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        pass  # Mixed or nested objects: their text decides.
-    column = column.to_pandas() if isinstance(column, Cells) else column
-    missing = column.isna().to_numpy()
-    texts = ["" if gap else str(cell) for cell, gap in zip(column, missing, strict=True)]
-    return pa.array(texts, pa.large_string())
-
-
-def parse_column(cells: Cells, habits: Habits, expected: Format | None) -> Parsed:
-    """Read the result of `as_arrow` as the kind expected of it, or as the kind that it shows."""
-    kind = expected.kind if expected else None
-    if len(cells) == 0:
-        types = {"number": "f8", "date": "M8[us]", "time": "m8[us]"}
-        return Parsed(pd.array([], types.get(kind or "", TEXT)), expected or Format("text"))
+    Raises:
+        AmbiguousCell: If a cell needs a decimal mark or a date order that `written` lacks.
+    """
     if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
-        own = "date" if pa.types.is_timestamp(cells.type) else "time"
-        if kind in (None, own):
-            return Parsed(_to_numpy(cells), Format(own))
-    elif not pa.types.is_large_string(cells.type) and kind != "text":
-        values = _to_numpy(cells)
-        wide = values.astype(np.float64, copy=False) if values.dtype.kind == "f" else values
-        return _from_numbers(Parsed(wide, Format("number")), kind)
-    if expected:
-        habits = replace(
-            habits,
-            decimal=habits.decimal or expected.decimal,
-            date_order=habits.date_order or expected.date_order,
+        if written.kind == ("date" if pa.types.is_timestamp(cells.type) else "time"):
+            return Parsed(cells.to_numpy(zero_copy_only=False))
+        cells = as_text(cells)
+    if written.kind == "text":
+        return Parsed(_text(as_text(cells), written.missing))
+    if is_text(cells):
+        cells = without_declared(cells, written.missing)
+    if written.kind != "number":
+        return _moments(cells, written)
+    keys = map(category_key, written.missing)
+    declared = [float(key) for key in keys if PLAIN_NUMBER.fullmatch(key)]
+    return without_codes(without_codes(_numbers(cells, written), declared, None), written.codes)
+
+
+def joined_columns(pieces: list[Parsed]) -> Parsed:
+    """Several stretches of a parsed column as one."""
+    starts = np.cumsum([0, *(len(piece.values) for piece in pieces)])
+    groups: dict[tuple[str, str], list[np.ndarray]] = {}
+    for piece, start in zip(pieces, starts, strict=False):
+        for kind, rows, unit in piece.marked:
+            groups.setdefault((kind, unit), []).append(rows + start)
+    marked = [Marked(k, np.sort(np.concatenate(rows)), unit) for (k, unit), rows in groups.items()]
+    arrays = [piece.values for piece in pieces]
+    if isinstance(arrays[0], np.ndarray):
+        return Parsed(_narrowed(arrays), marked)
+    coded = [pa.types.is_dictionary(each.type) for each in arrays]
+    if 2 * sum(coded) > len(coded):
+        arrays = [each.dictionary_encode() for each in arrays]
+    elif any(coded):
+        arrays = [each.cast(pa.large_string()) for each in arrays]
+    return Parsed(pa.chunked_array(arrays), marked)
+
+
+def _narrowed(arrays: list[np.ndarray]) -> np.ndarray:
+    """One writable array, of integers if all the numbers are whole."""
+    with np.errstate(invalid="ignore"):
+        whole_numbers = arrays[0].dtype.kind in "if" and all(
+            each.dtype.kind == "i" or ((np.abs(each) < 2**53) & (each == np.trunc(each))).all()
+            for each in (arrays[0][:20], *arrays)
         )
-    return _parse_text(_as_text(cells), habits, expected)
+    return np.concatenate(arrays, dtype=np.int64 if whole_numbers else None, casting="unsafe")
+
+
+def for_pandas(values: np.ndarray | pa.ChunkedArray) -> object:
+    """The values of `joined_columns` as a column of a data frame."""
+    if isinstance(values, np.ndarray):
+        return values
+    if not pa.types.is_dictionary(values.type):
+        return pd.array(values, dtype=TEXT)
+    coded = whole(values.unify_dictionaries())
+    codes = coded.indices.fill_null(-1).to_numpy()
+    levels = pd.Index(pd.array(coded.dictionary, dtype=TEXT))
+    return pd.Categorical.from_codes(codes, levels, validate=False)

@@ -1,13 +1,14 @@
-"""Reading a column of dates, or of times."""
+"""Finding how a column's dates are written, and reading them, or its times."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
 from oddkit.tables.cells.numerals import LONGEST
-from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
+from oddkit.tables.cells.parsed import AmbiguousCell, Parsed, unreadable
 from oddkit.tables.cells.shapes import Shape
-from oddkit.tables.options import Format, option_hint
+from oddkit.tables.options import Format
 from oddkit.tables.words import means_no_value
 
 Matches = list[tuple[Shape, re.Match[str]]]
@@ -58,7 +59,17 @@ DATES = [
         rf"{NAME}[- ](?P<year>\d{{4}})",
     )
 ]
-TIME = re.compile(CLOCK, re.I | re.ASCII)
+# As pandas and Python write them, "-1 days +23:00:00" is an hour short of nothing.
+TIME = re.compile(
+    rf"(?P<minus>[-−])?\+?(?:(?P<days>\d{{1,5}}) ?d(?:ays?)?,? \+?)?{CLOCK}", re.I | re.ASCII
+)
+# "PT1H30M" or "1h 30m"
+DURATION = re.compile(
+    r"(?P<minus>[-−])?p?(?=t?\d)(?:(?P<days>\d{1,5}) ?d(?:ays?)? ?)?t?"
+    r"(?:(?P<hour>\d{1,6}) ?h(?:rs?|ours?)? ?)?(?:(?P<minute>\d{1,6}) ?m(?:ins?|inutes?)? ?)?"
+    r"(?:(?P<second>\d{1,9})(?:[.,](?P<fraction>\d{1,6})\d*)? ?s(?:ecs?|econds?)?)?(?<=[a-z])",
+    re.I | re.ASCII,
+)
 
 
 def match_date(text: str) -> re.Match[str] | None:
@@ -68,6 +79,14 @@ def match_date(text: str) -> re.Match[str] | None:
         if match and match.groupdict().get("name", "may").lower() in MONTH_NUMBERS:
             return match
     return None
+
+
+def match_time(text: str) -> re.Match[str] | None:
+    """Take a time of day or a duration apart, or return None if the cell is neither."""
+    if len(text) > LONGEST:
+        return None
+    match = TIME.fullmatch(text) or DURATION.fullmatch(text)
+    return match if match and any(map(match.group, ("days", "hour", "minute", "second"))) else None
 
 
 def calendar_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
@@ -87,13 +106,17 @@ def _clock(shape: Shape, match: re.Match[str]) -> np.ndarray:
     hour, minute, second, fraction = (
         shape.integers(match.span(part)) for part in ("hour", "minute", "second", "fraction")
     )
-    if match["half"]:
-        hour = hour % 12 + (12 if match["half"] in "pP" else 0)
+    impossible = (match.re is not DURATION) & ((minute > 59) | (second > 60))
+    impossible |= (match.re in DATES) & (hour > 24)
+    if half := match.groupdict().get("half"):
+        hour = hour % 12 + (12 if half in "pP" else 0)
     if sign := match.groupdict().get("sign"):
         ahead = shape.integers(match.span("zone")) * 60 + shape.integers(match.span("zone_minute"))
         minute -= ahead if sign == "+" else -ahead
     fraction *= 10 ** (6 - len(match["fraction"] or ""))
-    return (((hour * 60 + minute) * 60 + second) * MICROSECONDS + fraction).astype("m8[us]")
+    clock = (((hour * 60 + minute) * 60 + second) * MICROSECONDS + fraction).astype("m8[us]")
+    clock[impossible] = np.timedelta64("NaT", "us")
+    return clock
 
 
 def _spans(match: re.Match[str], order: str) -> dict[str, tuple[int, int]]:
@@ -129,10 +152,10 @@ def _first_year(short_years: np.ndarray) -> int:
     return int(years[after] - gaps[after] // 2) - 100
 
 
-def _dates(shape: Shape, match: re.Match[str], order: str, first_year: int | None) -> np.ndarray:
+def _dates(shape: Shape, match: re.Match[str], order: str, first_year: int) -> np.ndarray:
     spans = _spans(match, order)
     year = shape.integers(spans["year"])
-    if first_year and spans["year"][1] - spans["year"][0] <= 2:
+    if spans["year"][1] - spans["year"][0] <= 2:
         year = _in_full(year, first_year)
     ones = np.ones_like(year)
     day = shape.integers(spans["day"]) if "day" in spans else ones
@@ -144,70 +167,67 @@ def _dates(shape: Shape, match: re.Match[str], order: str, first_year: int | Non
     return days + _clock(shape, match) if match["hour"] else days
 
 
-def _unreadable(shapes: list[Shape], values: np.ndarray) -> np.ndarray:
-    unreadable = np.isnat(values)
+def _with_failures(shapes: list[Shape], values: np.ndarray) -> Parsed:
+    failed = np.isnat(values)
     for shape in shapes:
         if means_no_value(shape.example):
-            unreadable[shape.rows] = False
-    return np.flatnonzero(unreadable)
+            failed[shape.rows] = False
+    return Parsed(values, unreadable(np.flatnonzero(failed)))
 
 
-def _century_remark(short_years: np.ndarray, first_year: int | None) -> str:
-    """Say how two-digit years were read, if some could well be of the other century."""
-    if not first_year or (_in_full(short_years, FIRST_SHORT_YEAR) < DOUBTFUL_FROM).all():
-        return ""
+def find_dates(shapes: list[Shape]) -> Matches:
+    """The shapes that are written like dates."""
+    return [(shape, match) for shape in shapes if (match := match_date(shape.example))]
+
+
+def order_votes(matches: Matches) -> Counter[str]:
+    """Count the dates that exist only with their day first, or only with their month first."""
+    votes: Counter[str] = Counter()
+    for shape, match in matches:
+        if "first" in match.re.groupindex:
+            dmy, mdy = (np.isnat(_dates(shape, match, o, FIRST_SHORT_YEAR)) for o in ("dmy", "mdy"))
+            votes.update(dmy=int((mdy & ~dmy).sum()), mdy=int((dmy & ~mdy).sum()))
+    return +votes
+
+
+def centuries(matches: Matches, order: str | None, known: int | None) -> tuple[int | None, str]:
+    """The first year that two digits mean, and a remark if some could be of the other century."""
+    short_years = _short_years(matches, order or "dmy")
+    if not len(short_years):
+        return known, ""
+    first_year = known or _first_year(short_years)
+    if (_in_full(short_years, FIRST_SHORT_YEAR) < DOUBTFUL_FROM).all():
+        return first_year, ""
     years = _in_full(short_years, first_year)
-    return f"two-digit years were read as {years.min()} to {years.max()}"
+    return first_year, f"two-digit years were read as {years.min()} to {years.max()}"
 
 
-def parse_dates(
-    shapes: list[Shape], given: str | None, usual: str | None, first_year: int | None
-) -> Parsed:
-    """Read cells as moments in UTC.
-
-    Args:
-        shapes: The cells of one column.
-        given: The order of day, month and year that the user gave.
-        usual: The order to assume where the column itself doesn't show one.
-        first_year: The earliest year that two digits can mean, if an earlier file has settled it.
-    """
-    matches = [(shape, match) for shape in shapes if (match := match_date(shape.example))]
-    needs_order = any("first" in match.re.groupindex for _, match in matches)
-    short_years = _short_years(matches, given or "dmy")
-    if len(short_years) and not first_year:
-        first_year = _first_year(short_years)
-    readings = {}
-    for order in [given] if given else ["dmy", "mdy"] if needs_order else ["ymd"]:
-        readings[order] = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "M8[us]")
-        for shape, match in matches:
-            readings[order][shape.rows] = _dates(shape, match, order, first_year)
-    failures = {order: np.isnat(values).sum() for order, values in readings.items()}
-    best = [order for order in readings if failures[order] == min(failures.values())]
-    order = usual if usual in best else best[0]
-    if len(best) == 2 and usual not in best:
-        differing = np.flatnonzero(readings["dmy"].view("i8") != readings["mdy"].view("i8"))
-        if len(differing):
-            row = int(differing[0])
-            raise AmbiguousCell(
-                "the date may have its day or its month first, and no other date settles it. "
-                f"Say which: {option_hint('date_order', 'dmy or --date-order mdy')}.",
-                row,
-            )
-        needs_order = False
-    written = Format("date", date_order=order if needs_order else None, first_year=first_year)
-    values = readings[order]
-    return Parsed(
-        values, written, _unreadable(shapes, values), _century_remark(short_years, first_year)
-    )
+def parse_dates(shapes: list[Shape], written: Format) -> Parsed:
+    """Read cells as moments in UTC."""
+    values = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "M8[us]")
+    first_year = written.first_year or FIRST_SHORT_YEAR
+    for shape, match in find_dates(shapes):
+        values[shape.rows] = own = _dates(shape, match, written.date_order or "dmy", first_year)
+        if "first" in match.re.groupindex and not written.date_order:
+            differing = own.view("i8") != _dates(shape, match, "mdy", first_year).view("i8")
+            if differing.any():
+                raise AmbiguousCell(int(shape.rows[differing.argmax()]))
+    return _with_failures(shapes, values)
 
 
 def parse_times(shapes: list[Shape]) -> Parsed:
-    """Read cells such as 13:45 or 1:02:03 as the time since midnight, or as a duration."""
+    """Read cells such as 13:45 or -1:02:03 as the time since midnight, or as a duration."""
     values = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "m8[us]")
     for shape in shapes:
-        if match := TIME.fullmatch(shape.example):
-            values[shape.rows] = _clock(shape, match)
-    return Parsed(values, Format("time"), _unreadable(shapes, values))
+        if match := match_time(shape.example):
+            days, clock = shape.integers(match.span("days")).astype("m8[D]"), _clock(shape, match)
+            if not match["minus"]:
+                values[shape.rows] = days + clock
+            elif match.re is TIME and match["days"]:
+                values[shape.rows] = clock - days
+            else:
+                values[shape.rows] = -(days + clock)
+    return _with_failures(shapes, values)
 
 
 def dates_from_numbers(numbers: np.ndarray) -> np.ndarray:

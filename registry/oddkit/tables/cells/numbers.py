@@ -1,17 +1,20 @@
-"""Reading a column of numbers."""
+"""Finding how a column's numbers are written, and reading them."""
 
+import re
 from collections import Counter
 
 import numpy as np
 import pyarrow as pa
 
-from oddkit.tables.cells.numerals import Numeral, is_currency, parse_numeral, special_value
-from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
+from oddkit.tables.cells.numerals import FLAG, Numeral, parse_numeral, special_value
+from oddkit.tables.cells.parsed import AmbiguousCell, Marked, Parsed, unreadable
 from oddkit.tables.cells.shapes import Shape, from_bytes
-from oddkit.tables.options import Format, option_hint
-from oddkit.tables.words import listed, means_no_value
+from oddkit.tables.cells.units import MULTIPLIER, SIZES, Unit, conversion, unit_of
+from oddkit.tables.options import Format
+from oddkit.tables.words import means_no_value
 
 Numerals = list[tuple[Shape, Numeral]]
+Affixes = tuple[str, str]
 
 
 def find_numerals(shapes: list[Shape]) -> Numerals:
@@ -31,40 +34,59 @@ def decimal_votes(numerals: Numerals) -> Counter[str]:
     return +votes
 
 
-def in_main_unit(numerals: Numerals) -> Numerals:
-    """Leave out cells such as "500 g" among kilograms, or "3k", whose digits would mislead."""
-    units: Counter[str] = Counter()
+def doubtful_marks(numerals: Numerals) -> Counter[str]:
+    """Count the cells such as 1.234 and 1,234, by the mark in them."""
+    marks: Counter[str] = Counter()
+    for shape, numeral in numerals:
+        if numeral.ambiguous:
+            marks["." if "." in numeral.text[slice(*numeral.span)] else ","] += len(shape.rows)
+    return marks
+
+
+def likely_decimal(numerals: Numerals, separator: str | None) -> str | None:
+    """The decimal mark of a column such as 1.234, 5.678 when no number in the file shows it."""
+    if separator in (None, ","):
+        return "."
+    written, count = (doubtful_marks(numerals).most_common(1) or [(".", 0)])[0]
+    hundreds = sum(len(s.rows) for s, n in numerals if n.span[1] - n.span[0] == 3)
+    if count and hundreds >= max(3, count / 20):  # 987 beside 1.234
+        return "," if written == "." else "."
+    return "." if written == "." and separator != ";" else None
+
+
+def _is_flag(suffix: str) -> bool:
+    return re.fullmatch(FLAG, suffix.strip()) is not None
+
+
+def main_affixes(numerals: Numerals) -> Affixes:
+    """The usual spelling of the unit that most cells have."""
+    units: Counter[Unit] = Counter()
+    spellings: Counter[Affixes] = Counter()
     for shape, numeral in numerals:
         units[numeral.unit] += len(shape.rows)
-    allowed = {"", "%", *(unit for unit, _ in units.most_common(1))}
+        spellings[numeral.prefix, numeral.suffix] += len(shape.rows)
+    if not units:
+        return "", ""
+    main = units.most_common(1)[0][0]
+    prefix, suffix = max((each for each in spellings if unit_of(*each) == main), key=spellings.get)  # type: ignore[arg-type]
+    flags = {each.strip() for _, each in spellings if each[:1] == " " and _is_flag(each)}
+    return prefix, "" if len(flags) > 1 and suffix.strip() in flags else suffix
+
+
+def of_one_quantity(numerals: Numerals) -> Numerals:
+    """The cells that speak for a column of numbers: not the seats 12A, 3B and 7C."""
+    main = main_affixes(numerals)
     return [
         (shape, numeral)
         for shape, numeral in numerals
-        if numeral.unit in allowed or is_currency(f"{numeral.prefix}{numeral.suffix}".strip())
+        if conversion(numeral.prefix, numeral.suffix, main)
+        or numeral.unit.quantity == "share"
+        or (numeral.suffix[:1] == " " and _is_flag(numeral.suffix))
     ]
 
 
-def _decimal_mark(numerals: Numerals, usual: str | None, separator: str | None) -> str | None:
-    if votes := decimal_votes(numerals):
-        return votes.most_common(1)[0][0]
-    doubtful = [(shape, numeral) for shape, numeral in numerals if numeral.ambiguous]
-    if usual or not doubtful:
-        return usual
-    shape, numeral = doubtful[0]
-    written = "." if "." in numeral.text[slice(*numeral.span)] else ","
-    hundreds = sum(len(s.rows) for s, n in numerals if n.span[1] - n.span[0] == 3)
-    if hundreds >= max(3, sum(len(s.rows) for s, _ in doubtful) / 20):  # 987 beside 1.234
-        return "," if written == "." else "."
-    if written == "." and separator != ";":
-        return "."
-    raise AmbiguousCell(
-        "the number may have a decimal mark or a thousands separator, and no other "
-        f"number settles it. Give the decimal mark: {option_hint('decimal', '. or --decimal ,')}.",
-        int(shape.rows[0]),
-    )
-
-
-def _values(shape: Shape, numeral: Numeral, decimal: str) -> np.ndarray:
+def values_of(shape: Shape, numeral: Numeral, decimal: str) -> np.ndarray:
+    """The numbers of one shape, whatever their unit."""
     parts = numeral.plain(decimal)
     plain = np.empty((len(shape.rows), len(parts)), np.uint8)
     for column, part in enumerate(parts):
@@ -73,34 +95,37 @@ def _values(shape: Shape, numeral: Numeral, decimal: str) -> np.ndarray:
     return from_bytes(bounds, plain.ravel()).cast(pa.float64()).to_numpy()
 
 
-def parse_numbers(shapes: list[Shape], usual: str | None, separator: str | None) -> Parsed:
-    """Read cells as numbers.
+def _in_unit(values: np.ndarray, numeral: Numeral, written: Format) -> tuple[np.ndarray, str]:
+    """Numbers in the column's unit, and the kind of `OddCells` that they are, if any."""
+    own, main = numeral.unit, unit_of(written.prefix, written.suffix)
+    foreign = own.currency and main.currency and own.currency != main.currency
+    if own.quantity == "share" and not main.quantity:
+        return (values / (1 / own.size), "converted") if written.fractions else (values, "")
+    if change := conversion(numeral.prefix, numeral.suffix, (written.prefix, written.suffix)):
+        same = change == (1, 0) or MULTIPLIER in (own.quantity, main.quantity)
+        return values * change[0] + change[1], "unit" if foreign else "" if same else "converted"
+    if _is_flag(numeral.suffix):
+        return values, ""
+    if numeral.suffix[0] == " " or own.quantity in SIZES:
+        return values, "unit"
+    return values * np.nan, ""  # 12O is more likely a slip than twelve of something.
 
-    Args:
-        shapes: The cells of one column.
-        usual: The decimal mark to assume where the column itself doesn't show one.
-        separator: The file's field separator. Files with semicolons often have decimal commas.
-    """
+
+def parse_numbers(shapes: list[Shape], written: Format) -> Parsed:
+    """Read cells as numbers in the unit of `written`."""
     values = np.full(sum(len(shape.rows) for shape in shapes), np.nan)
-    numerals = in_main_unit(find_numerals(shapes))
-    decimal = _decimal_mark(numerals, usual, separator)
-    affixes: Counter[tuple[str, str]] = Counter()
-    percent = np.zeros(len(values), bool)
-    for shape, numeral in numerals:
-        values[shape.rows] = _values(shape, numeral, decimal or ".")
-        affixes[numeral.prefix, numeral.suffix] += len(shape.rows)
-        percent[shape.rows] = numeral.unit == "%"
-    prefix, suffix = affixes.most_common(1)[0][0] if affixes else ("", "")
-    if percent.any() and "%" not in suffix and np.nanmedian(np.abs(values[~percent])) < 1:
-        values[percent] /= 100  # 15% typed among fractions
-
-    unreadable = np.zeros(len(values), bool)
+    marked = []
+    for shape, numeral in find_numerals(shapes):
+        if numeral.ambiguous and not written.decimal:
+            raise AmbiguousCell(int(shape.rows[0]))
+        own = values_of(shape, numeral, written.decimal or ".")
+        values[shape.rows], kind = _in_unit(own, numeral, written)
+        if kind:
+            marked.append(Marked(kind, shape.rows, f"{numeral.prefix}{numeral.suffix}".strip()))
+    failed = np.zeros(len(values), bool)
     for shape in shapes:
         if np.isnan(values[shape.rows[0]]) and not means_no_value(shape.example):
             special = special_value(shape.example)
             values[shape.rows] = np.nan if special is None else special
-            unreadable[shape.rows] = special is None
-    units = sorted({numeral.unit for _, numeral in numerals} - {""})
-    remark = f"it mixes {listed(units)}, which were not converted" if len(units) > 1 else ""
-    written = Format("number", decimal, prefix=prefix, suffix=suffix)
-    return Parsed(values, written, np.flatnonzero(unreadable), remark)
+            failed[shape.rows] = special is None
+    return Parsed(values, marked + unreadable(np.flatnonzero(failed)))

@@ -1,22 +1,25 @@
-"""The grammar of one written number: sign, currency, grouping, decimal mark, exponent, unit."""
+"""The grammar of one written number: bound, sign, currency, digits, unit, flag."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
+
+from oddkit.tables.cells.units import Unit, is_currency, unit_of
 
 LONGEST = 80
 MINUS = "-−–－"
 AROUND = f"{MINUS}+()'\"= \t\0\xa0\u202f\u2009"
 POINTS, COMMAS = ".．", ",，"
-CURRENCY_WORDS = re.compile(
-    r"(?i:usd|eur|gbp|jpy|chf|cad|aud|nzd|cny|rmb|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|zar|rub"
-    r"|krw|sgd|hkd|aed|ngn|idr)|(?:kr|Kr|Rs|Rp|Fr|zł|Kč|Ft|руб|元|円)\.?"
-)
 PARTS = re.compile(
     r"(?P<before>\D*?)(?P<digits>[.,]?\d(?:[\d.,．，'’\s]*\d)?(?:[.,](?!-))?)"
     r"(?P<exponent>[eE][-+−]?\d+)?(?:[.,]-+)?(?P<after>\D*|\s?[a-z]+[23])"
 )
 UNIT = re.compile(r"[%‰°℃℉㎡]?[^\W\d_]{0,12}[23.]?(?:/[^\W\d_]{1,6})?")
+# What laboratories and statistics offices put after a value: high, low, estimated, provisional.
+FLAG = r"HH?|LL?|[ABENJUP]|[bepru]|(?i:high|low|hi|lo|est\.?)"
+BOUND = re.compile(r"(?:[<>]=?|[≤≥＜＞~≈]|(?i:ca\.?|approx\.?))\s?")
+ANNOTATION = re.compile(
+    rf"(?:\s?(?:[*†‡!↑↓+]+|\([^\W\d]{{1,5}}\.?\)|\[\w{{1,4}}\])|(?<=[^\d\s])\s(?:{FLAG}))$"
+)
 LEDGER_SIDES = ("CR", "Cr", "DR", "Dr")  # A bank statement's signs: credit and debit.
 INFINITY = re.compile(r"(?i)[-+−]?(?:inf|infinity|∞)")
 GRAMMARS = {
@@ -47,10 +50,9 @@ class Numeral:
     suffix: str
 
     @property
-    def unit(self) -> str:
-        """The same for "kg" and "KG", or "month" and "months"."""
-        unit = f"{self.prefix}{self.suffix}".strip().casefold()
-        return unit.removesuffix("s") if len(unit) > 2 else unit
+    def unit(self) -> Unit:
+        """What the number is counted in."""
+        return unit_of(self.prefix, self.suffix)
 
     def plain(self, decimal: str) -> list[str | int]:
         """The number as a program writes it: characters, and positions to take digits from."""
@@ -67,13 +69,6 @@ class Numeral:
         return parts
 
 
-def is_currency(text: str) -> bool:
-    """Whether `text` is a currency's sign or code: €, US$, CHF, kr."""
-    if 0 < len(text) <= 3 and unicodedata.category(text[-1]) == "Sc":
-        return True
-    return CURRENCY_WORDS.fullmatch(text) is not None
-
-
 def special_value(text: str) -> float | None:
     """The value of a number without digits: an infinity, or an accountant's "$ -" for zero."""
     if INFINITY.fullmatch(text):
@@ -83,8 +78,11 @@ def special_value(text: str) -> float | None:
 
 def parse_numeral(text: str) -> Numeral | None:
     """Take a cell apart, or return None if it is no number."""
-    match = PARTS.fullmatch(text) if len(text) <= LONGEST else None
-    if match is None:
+    if len(text) > LONGEST:
+        return None
+    bound, annotation = BOUND.match(text), ANNOTATION.search(text)
+    end = annotation.start() if annotation else len(text)
+    if not (match := PARTS.fullmatch(text, bound.end() if bound else 0, end)):
         return None
     before, digits, after = match["before"], match["digits"], match["after"]
     prefix, suffix = before.strip(AROUND), after.strip(AROUND).replace("％", "%")
@@ -95,7 +93,7 @@ def parse_numeral(text: str) -> Numeral | None:
     if (
         not marks
         or (prefix and not is_currency(prefix))
-        or not (UNIT.fullmatch(suffix) or is_currency(suffix))
+        or not (UNIT.fullmatch(suffix) or unit_of("", suffix).currency)
         or (suffix and after[0] in MINUS and not is_currency(suffix))
         or edges.count("(") != edges.count(")")
         or "+" in after

@@ -8,16 +8,32 @@ import numpy as np
 import pandas as pd
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.columns import as_arrow
-from oddkit.tables.cells.frames import parse_columns
-from oddkit.tables.names import column_names
-from oddkit.tables.options import Format, ReadOptions
+from oddkit.tables.options import Format
+from oddkit.tables.reading import columnar
+from oddkit.tables.reading.reader import read_again, read_table
 from oddkit.tables.reading.table import Table
+from oddkit.tables.words import quoted
+
+HOPELESS_CELLS = 10
+
+
+def has_names(data: Any) -> bool:
+    """Whether `data` names its columns, so that they are matched by name and not by position."""
+    if isinstance(data, Table):
+        return "" not in data.vectors
+    return columnar.has_names(data) and not isinstance(data, pd.Series)
+
+
+def materialised(data: Any) -> Any:
+    """`data`, or its table if it is an Arrow stream, which can be read only once."""
+    return read_table(data) if columnar.is_stream(data) else data
 
 
 def plain_array(data: Any) -> np.ndarray | None:
     """`data` as a two-dimensional array of numbers, or None if it has names or text."""
-    if isinstance(data, Table | pd.DataFrame | pd.Series):
+    if isinstance(data, Table):
+        return data.vectors.get("")
+    if columnar.has_names(data):
         return None
     array = np.asarray(data)
     if array.ndim != 2:
@@ -27,37 +43,47 @@ def plain_array(data: Any) -> np.ndarray | None:
 
 def as_frame(data: Any) -> pd.DataFrame:
     """`data` as a frame whose columns have distinct names."""
-    if isinstance(data, Table):
-        return data.frame
-    frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
-    named = isinstance(data, pd.DataFrame | pd.Series)
-    return frame.set_axis(column_names(frame.columns if named else [""] * frame.shape[1]), axis=1)
+    return data.values if isinstance(data, Table) else columnar.as_data_frame(data)
+
+
+def _is_read_as(table: Table, name: str, wanted: Format | None) -> bool:
+    own = table.formats[name]
+    is_vector = table.cells.schema.get_field_index(name) < 0
+    return is_vector or wanted in (None, own, table.asked.get(name), Format(own.kind))
+
+
+def _check_kinds(table: Table) -> None:
+    """Refuse a column with nothing of its kind: it is another column of the same name."""
+    for odd in table.odd_cells:
+        if len(odd.rows) >= HOPELESS_CELLS and table.values[odd.column].isna().all():
+            raise InputError(
+                f"Column {quoted(odd.column)} should hold {table.formats[odd.column].kind}s, but "
+                f"has none ({table.place(odd.rows[0])}: {quoted(odd.written[0])})."
+            )
 
 
 def typed(
     data: Any, frame: pd.DataFrame, wanted: Mapping[str, Format | None]
 ) -> tuple[pd.DataFrame, dict[str, Format]]:
-    """Read some columns of `as_frame(data)`, each as the given kind or else as the kind it shows.
+    """Read some columns of `as_frame(data)`, each in the given format or else as it shows itself.
 
     Cells that cannot be read become missing, with a warning.
     """
-    table = data if isinstance(data, Table) else None
-    values, formats, unread = {}, {}, {}
-    for name, expected in wanted.items():
-        if table and (expected is None or expected.kind == table.formats[name].kind):
-            values[name], formats[name] = frame[name].array, table.formats[name]
-        else:
-            unread[name] = as_arrow((table.original if table else frame)[name])
-    parsed, notes = parse_columns(
-        unread,
-        {name: expected for name, expected in wanted.items() if expected},
-        ReadOptions(),
-        table.separator if table else None,
-        lambda r: f"{table.place_word} {table.places[r]}" if table else f"row {frame.index[r]}",
-    )
-    for note in notes:
+    asked = {name: written for name, written in wanted.items() if written}
+    if isinstance(data, Table):
+        unread = {name: asked[name] for name in asked if not _is_read_as(data, name, asked[name])}
+        read, tables = [read_again(data, unread)] if unread else [], [data]
+    else:
+        read, tables = [read_table(frame[list(wanted)], formats=asked)], []
+    values: dict[str, Any] = {}
+    formats: dict[str, Format] = {}
+    for table in tables + read:
+        values |= {name: column.array for name, column in table.values.items()}
+        formats |= table.formats
+    is_fitting = None in wanted.values()
+    for table in tables * is_fitting + read * (is_fitting or not tables):
+        _check_kinds(table)
+    for note in (note for table in read for note in table.notes):
         warnings.warn(note, stacklevel=4)
-    for name, column in parsed.items():
-        values[name], formats[name] = column.values, column.format
     result = pd.DataFrame({name: values[name] for name in wanted}, index=frame.index, copy=False)
     return result, {name: formats[name] for name in wanted}

@@ -1,44 +1,52 @@
-"""Telling measurements and categories from IDs, free text and constants."""
+"""Telling measurements and categories from IDs, free text and constants.
+
+A name may suggest that a column is an ID, but only its values can show it.
+"""
 
 import re
 
 import numpy as np
 import pandas as pd
 
+from oddkit.tables.options import Format
 from oddkit.tables.preparing.categories import Levels, find_levels
 from oddkit.tables.preparing.sampling import sample_rows
 
-SAMPLE = 10_000
-MOST_LEVELS = 1000
+SAMPLE = 20_000
 MOST_CODES = 30
 THINGS = (
     "user|cust|customer|client|member|patient|employee|emp|account|acct|card|policy|order|invoice"
     "|ticket|transaction|txn"
 )
-# Names that say "not a measurement" by their last word, and names that only suggest it.
-CODE_NAME = re.compile(
-    r"(^| )(id|uuid|guid|zip|zipcode|postcode|plz|code|phone|telephone|ssn|iban|isbn|ean|sku)$|^id "
+# Names whose last word says that the numbers were assigned, and names that only suggest it.
+ID_NAME = re.compile(
+    r"(^| )(id|uuid|guid|zip|zipcode|postcode|plz|ssn|iban|isbn|ean|sku)$|^id "
     rf"|(^| )({THINGS}|claim|item|product|store|session|record) ?(id|no|nr|number|key|#)$"
 )
-LEVEL_NAME = re.compile(r"(^| )(status|type|category)$")
+CODE_NAME = re.compile(r"(^| )(code|phone|telephone)$")
 SERIAL_NAME = re.compile(
     r"((^| )(no|nr|num|number|key|ref|reference|serial)|nummer|#)$"
     rf"|^({THINGS}|index|idx|row|rowid|unnamed 0|index level 0)$"
 )
+LEVEL_NAME = re.compile(r"(^| )(status|type|category)$")
+# "lines of code" and "amount per order id" are named after their first word.
+QUALIFIED = re.compile(r"\w (of|on|per|by|in|for|at|since|with|from) \w")
+ROLES = {"index": "the file's index", "label": "the file's label"}
 
 Verdict = tuple[str, str]
 EMPTY = ("empty", "empty")
 CONSTANT = ("constant", "constant")
+NUMBER = ("number", "")
+CATEGORY = ("category", "")
 
 
 def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
-def _by_code_name(distinct: int, rows: int) -> Verdict:
-    if distinct > MOST_CODES or distinct > rows / 2:
-        return "identifier", "named like an ID"
-    return "category", ""
+def _repeat(counts: np.ndarray, share_alone: float = 0.25) -> bool:
+    """Whether few enough rows have a value that no other row has."""
+    return np.count_nonzero(counts == 1) <= share_alone * counts.sum()
 
 
 def _counts_rows(ordered: np.ndarray, distinct: int) -> bool:
@@ -50,8 +58,55 @@ def _counts_rows(ordered: np.ndarray, distinct: int) -> bool:
     return repeats_by_chance > 10 and rows - distinct < repeats_by_chance / 10
 
 
-def judge_numbers(name: str, values: np.ndarray) -> Verdict:
-    """The kind of a column of numbers, and why if it is to be left out."""
+def _look_assigned(ordered: np.ndarray) -> bool:
+    """Whether whole numbers are long and of one length, or spread evenly, unlike measurements."""
+    low, *inner, high = ordered[np.linspace(0.02, 0.98, 9).dot(len(ordered)).astype(int)].astype(
+        float
+    )
+    if (low >= 1000 and int(np.log10(low)) == int(np.log10(high)) and high > 3 * low) or low >= 1e6:
+        return True
+    even = np.linspace(low, high, 9)[1:-1]
+    return low >= 0 and bool(np.abs(inner - even).max() <= 0.07 * (high - low))
+
+
+def _judge_whole_numbers(name: str, ordered: np.ndarray) -> Verdict:
+    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    rows, distinct = len(ordered), len(starts) + 1
+    few = distinct <= min(MOST_CODES, rows / 2)
+    words = "" if QUALIFIED.search(_words(name)) else _words(name)
+    is_id, is_code = ID_NAME.search(words), CODE_NAME.search(words)
+    if few and (is_id or is_code or LEVEL_NAME.search(words)):
+        return CATEGORY
+    if (
+        (is_id or is_code)
+        and rows > 2 * distinct
+        and _repeat(np.diff(starts, prepend=0, append=rows))
+    ):
+        # A measurement's frequent values are neighbours, and a code's are not.
+        return CATEGORY if is_id or _look_assigned(ordered) or not _is_smooth(ordered) else NUMBER
+    if _counts_rows(ordered, distinct):
+        return "identifier", "a running number"
+    suggested = is_code or (SERIAL_NAME.search(words) and distinct > 0.9 * rows)
+    if (is_id and ordered[0] >= -1) or (suggested and _look_assigned(ordered)):
+        return "identifier", "named like an ID, and its values seldom repeat"
+    low, high = float(ordered[0]), float(ordered[-1])
+    same_length = low >= 1e8 and int(np.log10(low)) == int(np.log10(high))
+    if same_length and high > 5 * low and distinct == rows >= 20:
+        return "identifier", "long numbers of one length, all different"
+    return NUMBER
+
+
+def _is_smooth(ordered: np.ndarray) -> bool:
+    """Whether neighbouring whole numbers are about equally frequent, in the middle of a column."""
+    middle = ordered[len(ordered) // 10 : -(len(ordered) // 10 + 1)].astype(float)
+    if not len(middle) or middle[-1] - middle[0] > 10 * len(middle):
+        return False
+    counts = np.bincount((middle - middle[0]).astype(int))
+    # By chance alone, the squared difference of two counts is about their sum.
+    return bool((np.diff(counts) ** 2).sum() <= 3 * (counts[1:] + counts[:-1]).sum())
+
+
+def _judge_numbers(name: str, values: np.ndarray) -> Verdict:
     present = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     if len(present) == 0:
         return EMPTY
@@ -61,46 +116,46 @@ def judge_numbers(name: str, values: np.ndarray) -> Verdict:
         (np.abs(some) < 1e19).all() and (some == np.trunc(some)).all()
         for some in (present[:20], present)
     ):
-        return "number", ""
-    ordered = np.sort(present)
-    distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
-    if CODE_NAME.search(_words(name)):
-        return _by_code_name(distinct, len(present))
-    if LEVEL_NAME.search(_words(name)) and distinct <= min(MOST_CODES, len(present) / 2):
-        return "category", ""
-    if SERIAL_NAME.search(_words(name)) and distinct > 0.9 * len(present) and ordered[0] >= 0:
-        return "identifier", "named like an ID"
-    if _counts_rows(ordered, distinct):
-        return "identifier", "a running number"
-    low, high = float(ordered[0]), float(ordered[-1])
-    same_length = low >= 1e8 and int(np.log10(low)) == int(np.log10(high))
-    if same_length and high > 5 * low and distinct == len(present) >= 20:
-        return "identifier", "long numbers of one length, all different"
-    return "number", ""
+        return NUMBER
+    words = _words(name)
+    named = any(each.search(words) for each in (ID_NAME, CODE_NAME, SERIAL_NAME, LEVEL_NAME))
+    if not named and len(np.unique(present[:2000])) < 1000 < len(present) // 2:
+        return NUMBER  # It repeats too much to be an ID, so it needn't be sorted.
+    return _judge_whole_numbers(name, np.sort(present))
 
 
-def survey(cells: pd.Series) -> Levels:
-    """A column's levels; only a sample's if that has too many, as with a million IDs."""
-    if len(cells) > SAMPLE:
-        sample = cells.iloc[sample_rows(len(cells), SAMPLE)]
-        if sample.nunique() > 2 * MOST_LEVELS:
-            levels = find_levels(sample.dropna().drop_duplicates().iloc[: 2 * MOST_LEVELS])
-            if len(levels.labels) > MOST_LEVELS:
-                return levels
-    return find_levels(cells)
+def _seldom_repeats(cells: pd.Series) -> bool:
+    """Whether a sample shows a long column to be nearly all different, as a million IDs are."""
+    if len(cells) <= 2 * SAMPLE or cells.dtype.name == "category":
+        return False
+    some = cells.iloc[sample_rows(len(cells), SAMPLE)]
+    # If each value came twice, a row's twin would be in the sample this often.
+    twins = some.count() * len(some) / len(cells) / 2
+    return bool(twins > 10 and some.count() - some.nunique() < twins / 2)
 
 
-def judge_text(name: str, levels: Levels) -> Verdict:
-    """The kind of a column of text, and why if it is to be left out."""
+def _judge_text(cells: pd.Series) -> tuple[Verdict, Levels | None]:
+    words = [len(str(cell).split()) for cell in cells.iloc[:SAMPLE].dropna().unique()[:1000]]
+    prose = bool(words) and np.mean(words) >= 4
+    unused = ("text", "free text") if prose else ("identifier", "too many different values")
+    if _seldom_repeats(cells):
+        return unused, None
+    levels = find_levels(cells)
     distinct, rows = len(levels.labels), int(levels.counts.sum())
     if distinct < 2:
-        return CONSTANT if distinct else EMPTY
-    if CODE_NAME.search(_words(name)):
-        return _by_code_name(distinct, rows)
-    singles = np.count_nonzero(levels.counts == 1)
-    prose = np.mean([len(label.split()) for label in levels.labels]) >= 4
-    scattered = distinct > 20 and singles > rows * (0.05 if prose else 0.25)
-    many = distinct > (MOST_CODES if SERIAL_NAME.search(_words(name)) else MOST_LEVELS)
-    if scattered or many or distinct >= 0.9 * rows:
-        return ("text", "free text") if prose else ("identifier", "too many different values")
-    return "category", ""
+        return CONSTANT if distinct else EMPTY, None
+    scattered = distinct > 20 and not _repeat(levels.counts, 0.05 if prose else 0.25)
+    return (unused, None) if scattered or distinct >= 0.9 * rows else (CATEGORY, levels)
+
+
+def judge(name: str, cells: pd.Series, written: Format) -> tuple[Verdict, Levels | None]:
+    """A column's kind, with the reason if it is left out, and its levels if they were counted."""
+    if written.role in ROLES:
+        return ("identifier", ROLES[written.role]), None
+    if written.kind == "text":
+        return _judge_text(cells)
+    if written.kind == "number":
+        return _judge_numbers(name, cells.to_numpy()), None
+    if cells.isna().all():
+        return EMPTY, None
+    return CONSTANT if cells.min() == cells.max() else (written.kind, ""), None

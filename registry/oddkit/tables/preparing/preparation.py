@@ -13,14 +13,13 @@ from oddkit.tables.names import find_column, match_columns
 from oddkit.tables.options import KINDS, SCALES, Format
 from oddkit.tables.preparing.column import SCALED, Column
 from oddkit.tables.preparing.encoder import Encoder
-from oddkit.tables.preparing.inputs import as_frame, plain_array, typed
+from oddkit.tables.preparing.inputs import as_frame, has_names, materialised, plain_array, typed
 from oddkit.tables.preparing.profile import Profile, fit_profiles
 from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.summary import summarise
 from oddkit.tables.preparing.survey import fit_columns, watch_constants
 from oddkit.tables.preparing.time.parts import label_numbers
 from oddkit.tables.preparing.time.timeline import Timeline
-from oddkit.tables.reading.table import Table
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted, listed, quoted
 from oddkit.threads import map_columns, slices
@@ -152,7 +151,6 @@ class Preparation(BaseEstimator):
         if is_plain:
             told = dict.fromkeys(names, "number") | told
         wanted: dict[str, Format | None] = dict.fromkeys(names)
-        wanted |= {n: Format("text") for n in names if frame[n].dtype.name == "category"}
         wanted |= {name: _format_of(kind) for name, kind in told.items()}
         frame, formats = typed(data, frame, wanted)
         self._columns = fit_columns(frame, formats, told, keep)
@@ -165,12 +163,13 @@ class Preparation(BaseEstimator):
 
     def _fit(self, data: Any) -> tuple[TypedTable, pd.DataFrame | None]:
         """The typed training table, and the cells that it was made of unless they were an array."""
+        data = materialised(data)
         array = plain_array(data)
-        shape = np.shape(data.frame if isinstance(data, Table) else data)
+        shape = (as_frame(data) if array is None else array).shape
         if 0 in shape:
             raise InputError(f"The table has no {'columns' if shape[0] else 'rows'}.")
         self._columns = self._encoder = self._described = cells = None
-        self._by_name, self._timeline = isinstance(data, Table | pd.DataFrame), Timeline()
+        self._by_name, self._timeline = has_names(data), Timeline()
         self._exceptions = np.empty(0, np.intp)
         if array is None or self.drop or self.kinds:
             cells = self._fit_frame(data, array is not None)
@@ -230,8 +229,8 @@ class Preparation(BaseEstimator):
         Raises:
             InputError: If a used one is missing. Other columns may come and go.
         """
-        names = as_frame(data).columns
-        if self._by_name and isinstance(data, Table | pd.DataFrame):
+        names = as_frame(materialised(data)).columns
+        if self._by_name and has_names(data):
             sources = match_columns([column.name for column in self.columns], names)
         elif len(names) == len(self.columns):
             sources = {c.name: name for c, name in zip(self.columns, names, strict=True)}
@@ -253,6 +252,7 @@ class Preparation(BaseEstimator):
         return self._cells(data, self.used)
 
     def _cells(self, data: Any, columns: Iterable[Column]) -> pd.DataFrame:
+        data = materialised(data)
         sources = self.sources(data)
         present = [column for column in columns if column.name in sources]
         cells, _ = typed(data, as_frame(data), {sources[c.name]: c.format for c in present})

@@ -7,39 +7,19 @@ import numpy as np
 import pandas as pd
 
 from oddkit.tables.options import Format
-from oddkit.tables.preparing.categories import Levels, find_levels
+from oddkit.tables.preparing.categories import find_levels
 from oddkit.tables.preparing.column import SCALED, USED_KINDS, Column, as_numbers
-from oddkit.tables.preparing.kinds import (
-    CONSTANT,
-    EMPTY,
-    Verdict,
-    judge_numbers,
-    judge_text,
-    survey,
-)
+from oddkit.tables.preparing.kinds import EMPTY, judge
 from oddkit.tables.preparing.usual import Usual
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted
 from oddkit.threads import map_columns
 
 
-def _judge(name: str, cells: pd.Series, written: Format) -> tuple[Verdict, Levels | None]:
-    """A column's kind, and its levels if they had to be counted to see that it is a category."""
-    if written.kind == "text":
-        levels = survey(cells)
-        verdict = judge_text(name, levels)
-        return verdict, levels if verdict[0] == "category" else None
-    if written.kind == "number":
-        return judge_numbers(name, cells.to_numpy()), None
-    if cells.isna().all():
-        return EMPTY, None
-    return CONSTANT if cells.min() == cells.max() else (written.kind, ""), None
-
-
 def _fit_column(
     name: str, cells: pd.Series, written: Format, told: str | None, keep: bool
 ) -> Column:
-    (kind, why), levels = ((told, "as asked"), None) if told else _judge(name, cells, written)
+    (kind, why), levels = ((told, "as asked"), None) if told else judge(name, cells, written)
     if keep and kind not in USED_KINDS:
         kind = "category" if written.kind == "text" else written.kind
     if kind in SCALED:
@@ -51,7 +31,8 @@ def _fit_column(
         return Column(name, *EMPTY, written, missing=len(cells))
     missing = len(cells) - int(levels.counts.sum())
     remark = counted(len(levels.labels), "level")
-    return Column(name, kind, remark, Format("text"), missing=missing, levels=levels)
+    as_text = Format("text", missing=written.missing)
+    return Column(name, kind, remark, as_text, missing=missing, levels=levels)
 
 
 def _with_usual(column: Column, cells: pd.Series) -> Column:

@@ -1,181 +1,122 @@
-"""CSV and TSV files."""
+"""CSV and TSV files, in blocks that each end with a record."""
 
-import codecs
-import csv
-import io
 import re
-from collections import deque
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.chunks import Cells, holds, joined, rearranged
-from oddkit.tables.options import ReadOptions, option_hint
-from oddkit.tables.reading.grid import Grid
-from oddkit.tables.reading.limits import check_shape
+from oddkit.tables.names import column_names
+from oddkit.tables.options import ReadOptions
+from oddkit.tables.reading import limits
+from oddkit.tables.reading.grid import Grid, Part, Piece, stacked
+from oddkit.tables.reading.layout import Layout, find_layout
+from oddkit.tables.reading.quotes import record_start
 from oddkit.tables.reading.separators import find_separator, split_rows, usual_width
-from oddkit.tables.words import quoted
-from oddkit.threads import thread_count
+from oddkit.tables.reading.splitting import Dialect, count_lines, has_padding
 
+EXCEL_HINT = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n]))?')
 HEAD = 2**20
-EXCEL_HINT = re.compile(rb'"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n])')
-# A tag alone proves nothing: the first column's name may hold one.
-DOCUMENT = re.compile(
-    r"\s*(<(\?xml|!doctype|html|head|meta|table)\b[^>]*>\s*<|<[?!a-z][^,;\t|\n]*>\s*(\n|$)"
-    r'|\[?\s*\{\s*"[^"]*"\s*:)',
-    re.IGNORECASE,
-)
-LINE_END = r"\r\n|\r|\n"
+WINDOWS = 16
+WINDOW_ROWS = 300
 
 
-def _is_binary(head: str, encoding: str) -> bool:
-    """Whether control characters show that this is no text. Cells of a real table may hold some."""
-    nulls, others = head.count("\0"), len(re.findall("[\1-\10]", head))
-    if others and (nulls or (others > len(head) / 100 and not encoding.startswith("utf"))):
-        return True
-    return nulls + others > max(len(head) / 3, 1)
+def _advance(file: BinaryIO, position: int, separator: str) -> int:
+    """The start of a record at or soon after a position."""
+    for size in (2**16, 2**20, limits.MAX_LINE_BYTES):
+        file.seek(position)
+        window = file.read(size)
+        start = record_start(window, separator)
+        if len(window) < size or (start < size / 2 and (size > 2**16 or b'"' in window[:start])):
+            return position + start
+    raise InputError(f"it has a line of more than {limits.MAX_LINE_BYTES // 2**21} MiB.")
 
 
-def _as_utf8(content: bytes, encoding: str | None, notes: list[str]) -> bytes:
-    if content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
-        raise InputError("it is empty.")
-    decoded = UnicodeDammit(
-        content, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
-    )
-    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if encoding and codecs.lookup(used) != codecs.lookup(encoding):
-        raise InputError(f"it is not in the encoding {encoding}.")
-    if _is_binary(text[:1000], used):
-        raise InputError(
-            "it is not a CSV, TSV, Excel or Parquet file. If it is text, give its encoding: "
-            f"{option_hint('encoding', 'utf-16-le')}."
-        )
-    if not encoding and not used.startswith("utf"):
-        notes.append(f"Read as {used}; if letters look wrong, give the encoding.")
-    unchanged = used == "utf-8" and not decoded.contains_replacement_characters
-    data = decoded.detector.markup if unchanged else text.encode(errors="replace")
-    return data.rstrip(b"\x1a")  # DOS programs end a file with it.
+def _blocks(path: Path, start: int, dialect: Dialect) -> Iterator[tuple[bytes, int, float]]:
+    """Each block's text, its first line, and the share of the file that ends with it."""
+    size, line = path.stat().st_size, 1
+    step = min(max(limits.BLOCK_BYTES, dialect.width * limits.BLOCK_BYTES // 128), 2**25)
+    with path.open("rb") as file:
+        while start < size:
+            # The last block is never short, so that what is below the table is all in it.
+            end = (
+                _advance(file, start + step, dialect.separator)
+                if size - start > 1.5 * step
+                else size
+            )
+            file.seek(start)
+            data = file.read(end - start)
+            yield (
+                data.rstrip(b"\x1a") if end == size else data,
+                line,
+                end / size,
+            )  # DOS ends with it.
+            start, line = end, line + count_lines(data)
 
 
-def _split(data: bytes, separator: str, width: int) -> tuple[list[Cells], dict[int, str]]:
-    """The records that have `width` fields, as columns, and the others' text by position."""
-    names = [str(position) for position in range(width)]
-    ragged: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number - 1] = row.text
-        return "skip"
-
-    def read(use_threads: bool, block_size: int) -> list[Cells]:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=use_threads, block_size=block_size
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=b'"' in data,
-                ignore_empty_lines=False,
-                invalid_row_handler=None if use_threads else set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
-        )
-        return table.columns
-
-    try:
-        return read(thread_count() > 1, max(HEAD, width * 4096)), ragged
-    except pa.ArrowInvalid:  # Only a single thread knows which record is the ragged one.
-        return read(False, min(len(data) + 1, 2**31 - 1)), ragged
+def _windows(path: Path, dialect: Dialect, layout: Layout, length: int) -> Iterator[Grid]:
+    """A few records from each of several places in a file."""
+    with path.open("rb") as file:
+        for position in np.linspace(0, path.stat().st_size - 2 * length, WINDOWS + 1)[1:].clip(0):
+            start = _advance(file, int(position), dialect.separator)
+            end = _advance(file, start + length, dialect.separator)
+            file.seek(start)
+            with suppress(InputError):  # It is reported when its turn comes, with the right line.
+                yield layout.records(dialect.split(file.read(end - start), layout.first), False)
 
 
-def _with_ragged(
-    columns: list[Cells], ragged: dict[int, str], separator: str, line_count: int
-) -> tuple[list[Cells], np.ndarray]:
-    """Put the records with fewer or more fields back in their places, and count the fields."""
-    rows = [next(csv.reader([text], delimiter=separator), []) for text in ragged.values()]
-    width = max(len(columns), *map(len, rows))
-    check_shape(line_count, width)
-    is_ragged = np.zeros(len(columns[0]) + len(rows), bool)
-    is_ragged[list(ragged)] = True
-    order = np.where(is_ragged, len(columns[0]) + is_ragged.cumsum(), (~is_ragged).cumsum()) - 1
-    blanks = pa.repeat(pa.scalar("", pa.large_string()), len(columns[0]))
-    merged = []
-    for position, cells in enumerate(columns + [blanks] * (width - len(columns))):
-        extra = [row[position] if position < len(row) else "" for row in rows]
-        merged.append(joined([cells, pa.array(extra, pa.large_string())]))
-    fields = np.full(len(order), len(columns))
-    fields[list(ragged)] = [len(row) for row in rows]
-    return rearranged(merged, order), fields
-
-
-def _check_quotes(data: bytes, separator: str) -> None:
-    """Refuse a stray quote, which has made one cell of many rows."""
-    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    reader = csv.reader(lines, delimiter=separator, strict=True)
-    ends = deque([0], maxlen=1)
-    try:
-        ends.extend(reader.line_num for _ in reader)
-    except csv.Error:
-        raise InputError(
-            f'line {ends[0] + 1}: a quote (") opens a field and is not properly closed, so the '
-            'next lines would become part of it. Remove it, or write it as "" in a quoted field.'
-        ) from None
-
-
-def _lines(columns: list[Cells], data: bytes, separator: str) -> np.ndarray:
-    """The line on which each record begins."""
-    spanned = np.ones(len(columns[0]), np.int64)
-    for cells in columns if b'"' in data else ():
-        if holds(cells, b"\r\n"):
-            breaks = pc.count_substring_regex(cells, LINE_END).to_numpy()
-            fields = pc.count_substring(cells, separator).to_numpy()
-            if ((breaks > 0) & (fields >= len(columns) - 1)).any():
-                _check_quotes(data, separator)
-            spanned += breaks
-    return spanned.cumsum() - spanned + 1
-
-
-def _without_padding(data: bytes, head: str, separator: str) -> bytes:
-    """Remove the spaces that Arrow would take for fields, or that would hide an opening quote."""
-    if separator == " ":
-        return re.sub(rb'(?m)("[^"]*")|^ +| +(?=[ \r\n]|\Z)', rb"\1", data)
-    padding = f'(?<={re.escape(separator)}) +(?=")'
-    outside_quotes = re.sub(rf'(?m)(^|{re.escape(separator)})"(?:[^"]|"")*"', r"\1", head[: 2**16])
-    if re.search(padding, outside_quotes.rpartition("\n")[0] or outside_quotes):
-        field = rf'(?m)((?:^|(?<={re.escape(separator)}))"(?:[^"]|"")*")'
-        return re.sub(f"{field}|{padding}".encode(), rb"\1", data)
-    return data
-
-
-def read_delimited(content: bytes, options: ReadOptions, notes: list[str]) -> Grid:
-    """Split a text file into cells."""
-    data = _as_utf8(content, options.encoding, notes)
-    separator = options.separator
-    if hint := EXCEL_HINT.match(data):
-        data, separator = data[hint.end() :], separator or hint[1].decode()
-    head = data[:HEAD].decode(errors="ignore")
+def open_delimited(path: Path, options: ReadOptions, known: Collection[str]) -> Part:
+    """Find the layout of a text file in UTF-8."""
+    with path.open("rb") as file:
+        data = file.read(HEAD)
+    hint = EXCEL_HINT.match(data)
+    assert hint is not None
+    head = data[hint.end() :].decode(errors="ignore").rstrip("\x1a")
     if not head.strip():
         raise InputError("it is empty.")
-    if DOCUMENT.match(head):
-        raise InputError(f"it begins with {quoted(head[:20])}: that is HTML, XML or JSON, not CSV.")
-    separator = separator or find_separator(head)
-    rows = split_rows(head, separator)
-    width = usual_width(rows)
-    data = _without_padding(data, head, separator)
-    line_count = data.count(b"\n") or data.count(b"\r")
-    check_shape(line_count, max(width, *(line.count(separator) for line in head.splitlines()[:1])))
-    try:
-        columns, ragged = _split(data, separator, width)
-        fields = None
-        if ragged:
-            columns, fields = _with_ragged(columns, ragged, separator, line_count)
-    except (pa.ArrowInvalid, csv.Error) as error:
-        _check_quotes(data, separator)
-        raise InputError(f"it cannot be split into fields: {quoted(error)}.") from None
-    return Grid(columns, _lines(columns, data, separator), separator, fields)
+    separator = options.separator or (hint[1] or b"").decode() or find_separator(head)
+    dialect = Dialect(
+        separator, usual_width(split_rows(head, separator)), has_padding(head, separator)
+    )
+    limits.check_shape(1, max(dialect.width, head.splitlines()[0].count(separator)))
+
+    blocks = _blocks(path, hint.end(), dialect)
+    data, _, share = next(blocks)
+    blocks.close()  # type: ignore[attr-defined]
+    limits.check_shape(count_lines(data), dialect.width)
+    notes: list[str] = []
+    grid = dialect.split(data, 1)
+    layout = find_layout(grid, options, known, notes, separator, share < 1, head.startswith('"'))
+    is_whole = share == 1 or layout.end is not None
+    first = layout.records(grid, is_whole)
+    sample = first
+    if not is_whole:
+        length = WINDOW_ROWS * len(data) // len(grid)
+        some = first.select(
+            np.linspace(0, len(first) - 1, min(len(first), 2 * WINDOW_ROWS), dtype=int)
+        )
+        sample = stacked([some, *_windows(path, dialect, layout, min(length, HEAD // 2))])
+
+    def records(data: bytes, line: int, is_last: bool) -> Grid:
+        return layout.records(dialect.split(data, line), is_last)
+
+    def pieces() -> Iterator[tuple[Piece, float]]:
+        if is_whole:
+            yield partial(replace, sample), 1
+        else:
+            for data, line, share in _blocks(path, hint.end(), dialect):
+                yield partial(records, data, line, share == 1), share
+
+    rows = len(first) if is_whole else round(len(first) / share)
+    del grid, first, data
+    names = column_names(layout.labels)
+    part = Part(
+        names, pieces, sample, rows, path.stat().st_size, "line", separator, True, notes=notes
+    )
+    part.unnamed = [name for name, label in zip(names, layout.labels, strict=True) if not label]
+    return part

@@ -3,6 +3,8 @@
 from oddkit.errors import InputError
 
 MAX_BYTES = 2 * 2**30
+MAX_LINE_BYTES = 2**26
+BLOCK_BYTES = 2**22
 MAX_CELLS = 200_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_ROWS = 50_000_000
@@ -14,7 +16,7 @@ MAX_PARQUET_RATIO = 1000
 
 
 def check_bytes(size: int) -> None:
-    """Refuse a file, or its unpacked content, past the limit."""
+    """Refuse to hold a file, or its unpacked content, past the limit."""
     if size > MAX_BYTES:
         raise InputError(f"it holds more than the limit of {MAX_BYTES // 2**30} GiB.")
 
@@ -26,7 +28,6 @@ def check_expansion(packed: int, unpacked: int, max_ratio: int = MAX_ZIP_RATIO) 
             f"its {packed:,} bytes expand to {unpacked // 2**20:,} MiB or more, which is past "
             f"the limit of {max_ratio} times a compressed file's size."
         )
-    check_bytes(unpacked)
 
 
 def check_shape(rows: int, columns: int, max_cells: int = MAX_CELLS) -> None:

@@ -1,123 +1,85 @@
-"""Rows among the data that are no records: totals, footnotes, and the header said again."""
+"""Rows among the data that are no records. Each goes only on the evidence named here."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddkit.tables.cells.chunks import spread_sample, take, whole
-from oddkit.tables.cells.columns import is_value
+from oddkit.errors import InputError
+from oddkit.tables.cells.chunks import holds, spread_sample, whole
 from oddkit.tables.reading.grid import Grid
-from oddkit.tables.words import means_no_value
+from oddkit.tables.reading.header import HEAD_COLUMNS, Row, filled, sort_of
 
 TAIL_ROWS = 20
-LABEL_COLUMNS = 3
-SUM_WORDS = (
-    r"(?:grand |sub-?)?totals?|sum|summe|zwischensumme|gesamt(?:summe|ergebnis)?|insgesamt|totale"
-    r"|totaal|totalt|summa|suma|somme|razem|итого|всего|合計|合计|总计|小计|합계"
-)
-TOTAL = rf"(?i)^\s*(?:(?:{SUM_WORDS})(?:[ :(].*)?|.* (?:total|ergebnis):?)\s*$"
-ROW_COUNT = re.compile(r"\(?\d+ (rows|records)\)?")
-STATISTIC = re.compile(r"(?i)(average|avg|mean|median|min|max|count|std|mittelwert|moyenne)\W*")
+ROW_COUNT = re.compile(r"\(?\d+ (rows?|records?)( affected| selected)?\)?\.?")
+NONE = np.empty(0, np.intp)
 
 
-def repeated_headers(grid: Grid, labels: list[str]) -> np.ndarray:
-    """Where the header comes again, as in files that were joined end to end."""
-    if sum(bool(label) and not is_value(label) for label in labels) < 2:
-        return np.empty(0, np.intp)
+def repeats(grid: Grid, preamble: list[Row], labels: Row) -> np.ndarray:
+    """Where the header and the lines around it come again, as in files joined end to end."""
+    if sum(sort_of(label) == "word" for label in labels) < min(2, len(labels)):
+        return NONE
     column = next(position for position, label in enumerate(labels) if label)
-    rows = np.flatnonzero(whole(pc.equal(grid.columns[column], labels[column])))[:10_000]
-    return rows[[row[: len(labels)] == labels for row in grid.select(rows).rows()]]
+    firsts = {cell for row in preamble for cell in row} - {""}
+    spellings = [mark + cell for cell in firsts for mark in ("", "\ufeff", "ï»¿")]
+    is_first = pc.is_in(grid.columns[column], pa.array(spellings, pa.large_string()))
+    rows = np.flatnonzero(whole(is_first))[:100_000]
+    known = {"\n".join(row).rstrip() for row in preamble}
+    found = grid.select(rows).rows()
+    again = ["\n".join(row).rstrip().removeprefix("ï»¿") in known for row in found]
+    for row, cells, same in zip(rows, found, again, strict=True):
+        if not same and cells[: len(labels)] != labels and set(cells) >= set(labels):
+            raise InputError(
+                f"line {grid.places[row]} has the column names again in another order. Give the "
+                "files one by one, and their columns are matched by name."
+            )
+    return rows[np.array(again, bool)] if len(labels) > 1 or len(rows) < len(grid) / 50 else NONE
 
 
-def footer(grid: Grid) -> np.ndarray:
-    """The rows at the end that are labelled as a summary, or hold nothing but a remark."""
-    sample = Grid([spread_sample(cells, 50) for cells in grid.columns[:100]], grid.places).rows()
-    columns = [[cell for cell in column if cell] for column in zip(*sample, strict=True)]
-    always = [p for p, cells in enumerate(columns) if len(cells) > 0.7 * len(sample)]
+def comments(grid: Grid) -> np.ndarray:
+    """Lines that begin with # and lack the form of a record, such as "#1, Ada, 4.5" has."""
+    if not holds(grid.columns[0], b"#"):
+        return NONE
+    rows = np.flatnonzero(whole(pc.starts_with(grid.columns[0], "#")))[:100_000]
+    width = grid.usual_fields()
+    found = []
+    for row, cells in zip(rows, grid.select(rows).rows(), strict=True):
+        ragged = grid.fields is not None and grid.fields[row] != width
+        prose = cells[0][:2] in ("#", "# ", "##") and "value" not in map(sort_of, cells)
+        alone = filled(cells) == 1 < width and not re.fullmatch(r"#\w*\d\w*", cells[0])
+        if sort_of(cells[0]) != "missing" and (
+            prose or alone or (ragged and cells[0] == "#") or (ragged and " " in cells[0])
+        ):
+            found.append(row)
+    return np.array(found, np.intp)
+
+
+def remarks(grid: Grid) -> np.ndarray:
+    """Last rows of one or two cells that are set apart, or read like a note and not like a name."""
+    some = [spread_sample(cells, 50) for cells in grid.columns[:HEAD_COLUMNS]]
+    columns = [[cell for cell in cells.to_pylist() if cell] for cells in some]
+    always = [p for p, cells in enumerate(columns) if len(cells) > 0.7 * len(some[0])]
     first = max(len(grid) - TAIL_ROWS, 1)
-    end = len(grid)
+    end = evident = len(grid)
     for row in reversed(grid.select(slice(first, None)).rows()):
-        filled = [position for position, cell in enumerate(row[:100]) if cell]
-        if not filled:
-            break
-        column, label = filled[0], row[filled[0]]
-        once = whole(pc.equal(grid.columns[column], grid.columns[column][end - 1])).true_count == 1
-        if (
-            not once
-            or means_no_value(label)
-            or (is_value(label) and not ROW_COUNT.fullmatch(label))
+        position, text = next((p, cell) for p, cell in enumerate(row) if cell or p == len(row) - 1)
+        gaps = sum(not row[p] for p in always)
+        if not ROW_COUNT.fullmatch(text) and (
+            sort_of(text) != "word" or not filled(row) <= min(gaps, 2)
         ):
             break
-        among_values = 2 * sum(map(is_value, columns[column])) > len(columns[column])
-        gaps = sum(not row[position] for position in always)
-        set_apart = grid.places[end - 1] > grid.places[end - 2] + 1
-        if re.fullmatch(rf"(?i)(?:{SUM_WORDS})\W*", label):
-            is_footer = True
-        elif re.match(TOTAL, label) or STATISTIC.fullmatch(label):
-            is_footer = among_values or gaps > 0 or set_apart
-        else:
-            lengths = {len(cell.split()) for cell in columns[column] if cell != label}
-            prose = len(label.split()) not in lengths or ":" in label or not label[0].isalnum()
-            alone = len(filled) == 1 and gaps > 0
-            keyed = len(filled) == 2 and gaps > 1 and (label.endswith(":") or set_apart)
-            is_footer = keyed or (alone and (prose or set_apart or among_values))
-        if not is_footer:
-            break
         end -= 1
-    return np.arange(end, len(grid))
-
-
-def _adds_up(numbers: Sequence[np.ndarray], start: int, row: int, fewest_terms: int = 1) -> int:
-    """In how many columns a row is the sum of those from `start` on."""
-    count = 0
-    for values in numbers:
-        above = values[start:row]
-        if np.isfinite(values[row]) and values[row] and np.count_nonzero(above) >= fewest_terms:
-            with np.errstate(over="ignore", invalid="ignore"):
-                count += (
-                    abs(above.sum(where=np.isfinite(above), dtype=float) / values[row] - 1) < 1e-4
-                )
-    return count
-
-
-def _subtotals(numbers: Sequence[np.ndarray], labelled: np.ndarray) -> list[int]:
-    """The rows labelled as totals that add up, if most do: "Total protein" is a record."""
-    starts = np.append(0, labelled + 1)[:-1]
-    groups = [(start, row) for start, row in zip(starts, labelled, strict=True) if start < row]
-    rows = []
-    for start, row in groups:
-        needed = 1
-        if row == start + 1:  # Neighbouring records often share a number, such as a year or an ID.
-            needed = max(1, sum(bool(np.isfinite(v[row]) and v[row]) for v in numbers))
-        if _adds_up(numbers, start, row) >= needed:
-            rows.append(row)
-    return rows if 2 * len(rows) > len(groups) else []
-
-
-def sums(grid: Grid, numbers: Sequence[np.ndarray], texts: Sequence[int]) -> np.ndarray:
-    """Subtotals, and a last row of totals without a label: rows that their numbers give away.
-
-    Args:
-        grid: The rows of the table.
-        numbers: The values of its columns of numbers.
-        texts: The positions of its other columns.
-    """
-    blanks = [whole(pc.equal(cells, "")) for cells in grid.columns]
-    gappy = np.zeros(len(grid), bool)
-    for blank in blanks:
-        if 0 < blank.true_count <= len(grid) / 2:
-            gappy |= blank.to_numpy(zero_copy_only=False)
-    candidates = np.flatnonzero(gappy) if len(grid) > 50_000 else np.arange(len(grid))
-    labelled = np.zeros(len(candidates), bool)
-    for cells in grid.columns[:LABEL_COLUMNS]:
-        labelled |= np.asarray(pc.match_substring_regex(take(cells, candidates), TOTAL))
-    rows = _subtotals(numbers, candidates[labelled])
-    last = len(grid) - 1
-    if not rows and last >= 3:
-        unnamed = gappy[last] and all(blanks[position][last].as_py() for position in texts)
-        needed = 1 if unnamed or last in candidates[labelled] else max(2, len(numbers) // 2)
-        if _adds_up(numbers, 0, last, fewest_terms=3) >= needed:
-            rows.append(last)
-    return np.array(rows, np.intp)
+        others = [cell for cell in columns[min(position, len(columns) - 1)] if cell != text]
+        longest = max((len(cell.split()) for cell in others), default=0)
+        marked = any(mark in text and not any(mark in each for each in others) for mark in ":*`©(")
+        among_values = 2 * list(map(sort_of, others)).count("value") > len(others)
+        prose = filled(row) == 1 and (among_values or len(text.split()) > longest + 1)
+        if (
+            marked
+            or prose
+            or ROW_COUNT.fullmatch(text)
+            or grid.places[end] > grid.places[end - 1] + 1
+        ):
+            evident = end
+    return np.arange(evident, len(grid))

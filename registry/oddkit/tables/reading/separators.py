@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -16,6 +17,8 @@ SAMPLE_ROWS = 200
 def split_rows(head: str, separator: str) -> list[list[str]]:
     """The first rows of a text that aren't blank."""
     rows: list[list[str]] = []
+    if separator == " ":
+        head = re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)", "", head[: 2**18]).replace("\t", " ")
     reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):  # A quote left open; the rows before it will do.
         rows.extend(islice((row for row in reader if any(map(str.strip, row))), SAMPLE_ROWS))
@@ -45,14 +48,16 @@ def _is_spaced(lines: list[str]) -> bool:
 
 def find_separator(head: str) -> str:
     """The separator that splits the first lines most evenly."""
-    first, *rest = [
-        line.strip() for line in head.lstrip().splitlines()[:SAMPLE_ROWS] if line.strip()
-    ]
+    head = re.sub(r"(?m)^#[ #].*", "", head[: 2**18]).strip() or head
+    first, *rest = [line.strip() for line in head.splitlines()[:SAMPLE_ROWS] if line.strip()]
     if not any(each in first for each in CANDIDATES) and _is_spaced([first, *rest]):
         return " "
     numbers = sum(parse_numeral(line) is not None for line in rest)
     if not any(each in first for each in CANDIDATES) and numbers > 0.8 * len(rest):
         return ";" if any("," in line and '"' not in line for line in rest) else ","
-    scores = {each: _regularity(split_rows(head, each)) for each in CANDIDATES}
+    unquoted = re.sub(
+        rf'(?m)(?:^|(?<=[{CANDIDATES}]))"(?:[^"\n]|"")+"(?=[{CANDIDATES}\r]|$)', "x", head
+    )
+    scores = {each: _regularity(split_rows(unquoted, each)) for each in CANDIDATES}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best][1] > 1 or best in first else ","

@@ -1,20 +1,34 @@
-"""Excel workbooks."""
+"""Workbooks: xlsx, xlsb, xls and ods."""
 
 import datetime
-import io
+import struct
 import zipfile
 import zlib
+from collections.abc import Collection
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import numpy as np
 import pyarrow as pa
 import python_calamine as calamine
 
 from oddkit.errors import InputError, suggestion
+from oddkit.tables.cells.chunks import holds
+from oddkit.tables.names import column_names
 from oddkit.tables.options import ReadOptions, option_hint
-from oddkit.tables.reading.grid import Grid
-from oddkit.tables.reading.workbook_size import check_workbook
-from oddkit.tables.words import listed, quoted
+from oddkit.tables.reading import limits, ods, xlsb, xlsx
+from oddkit.tables.reading.grid import Grid, Part, one_piece
+from oddkit.tables.reading.layout import find_layout
+from oddkit.tables.reading.sheet_marks import PERCENT, Marks
+from oddkit.tables.words import counted, listed, quoted
+
+ZIPPED = {"xlsx": xlsx, "xlsb": xlsb, "ods": ods}
+# What the libraries raise on a damaged workbook.
+DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, struct.error, ExpatError)
+DAMAGE += (EOFError, RuntimeError, SyntaxError, LookupError, ValueError)  # type: ignore[assignment]
 
 
 def _text(cell: Any) -> str:
@@ -22,13 +36,14 @@ def _text(cell: Any) -> str:
     if type(cell) is float:
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        minutes, seconds = divmod(abs(cell).days * 86_400 + abs(cell).seconds, 60)
+        fraction = f".{abs(cell).microseconds:06}".rstrip(".0")
+        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction}"
     return cell.value if isinstance(cell, calamine.CellError) else str(cell)
 
 
 def _choose_sheet(
-    workbook: calamine.CalamineWorkbook, wanted: str | None, notes: list[str]
+    workbook: calamine.CalamineWorkbook, wanted: str | None, merges: bool, notes: list[str]
 ) -> calamine.CalamineSheet:
     """The sheet asked for, or else the first that is not much smaller than the largest."""
     worksheets = [s for s in workbook.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -45,7 +60,7 @@ def _choose_sheet(
     sheets: list[calamine.CalamineSheet] = []
     filled = []
     for name in names:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
         if size := sheet.height * sheet.width:
             filled.append(name)
             if not sheets or size > sheets[-1].height * sheets[-1].width:
@@ -60,32 +75,89 @@ def _choose_sheet(
     return sheets[0]
 
 
-def read_workbook(content: bytes, options: ReadOptions, notes: list[str]) -> Grid:
-    """Get the cells of one sheet."""
-    try:
-        if content.startswith(b"PK"):
-            check_workbook(content)
-        with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
-            sheet = _choose_sheet(workbook, options.sheet, notes)
-            rows: list[Any] = sheet.to_python(preserve_errors=True)
-    except calamine.PasswordError:
-        raise InputError("it is protected by a password. Save a copy without one.") from None
-    except (
-        calamine.CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-    ) as error:
-        raise InputError(f"the workbook is damaged or encrypted: {quoted(error)}.") from None
+def _load(
+    path: Path, kind: str, wanted: str | None, notes: list[str]
+) -> tuple[calamine.CalamineSheet, Marks]:
+    format_module = ZIPPED.get(kind)
+    if format_module:
+        with zipfile.ZipFile(path) as archive:
+            limits.check_bytes(unpacked := sum(part.file_size for part in archive.infolist()))
+            limits.check_expansion(path.stat().st_size, unpacked)
+            format_module.check_size(archive, path.stat().st_size)
+    with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
+        sheet = _choose_sheet(workbook, wanted, kind != "ods", notes)
+    marks = Marks()
+    if format_module:
+        with zipfile.ZipFile(path) as archive:
+            marks = format_module.find_marks(archive, sheet.name)
+    marks.merged += sheet.merged_cell_ranges if kind != "ods" else []
+    return sheet, marks
+
+
+class _Shown(str):
+    """A stored number, as its format shows it."""
+
+
+def _grid(sheet: calamine.CalamineSheet, marks: Marks) -> Grid:
+    rows: list[Any] = sheet.to_python(preserve_errors=True)
+    top, left = sheet.start or (0, 0)
     filled = [position for position, row in enumerate(rows) if row.count("") < len(row)]
+
+    def is_inside(row: int, column: int) -> bool:
+        return 0 <= row - top < len(rows) and 0 <= column - left < sheet.width
+
+    for style, places in marks.styled.items():
+        for row, column in places:
+            if is_inside(row, column) and type(cell := rows[row - top][column - left]) in (
+                int,
+                float,
+            ):
+                shown = (
+                    f"{Decimal(repr(cell)).scaleb(2).normalize():f}%"
+                    if style == PERCENT
+                    else _text(cell).zfill(len(style))
+                )
+                rows[row - top][column - left] = _Shown(shown)
+    for (first, column), (last, _) in marks.merged:
+        for row in rows[first - top : last - top + 1] if is_inside(first, column) else ():
+            row[column - left] = rows[first - top][column - left]
     rows = [rows[position] for position in filled]
-    columns, numbers = [], {}
+    columns, stored = [], {}
     for position in range(sheet.width):
         cells = [row[position] for row in rows]
         texts = [cell if type(cell) is str else _text(cell) for cell in cells]
         columns.append(pa.array(texts, pa.large_string()))
-        if float in set(map(type, cells)):
-            numbers[position] = np.array([c if type(c) is float else np.nan for c in cells])
-    first_row = sheet.start[0] if sheet.start else 0
-    return Grid(columns, np.array(filled, np.int64) + first_row + 1, numbers=numbers)
+        if (numbers := {float, int, _Shown}).intersection(map(type, cells)):
+            stored[position] = np.array([type(cell) in numbers for cell in cells])
+    return Grid(columns, np.array(filled, np.int64) + top + 1, stored=stored)
+
+
+def open_workbook(path: Path, kind: str, options: ReadOptions, known: Collection[str]) -> Part:
+    """Read one sheet."""
+    notes: list[str] = []
+    try:
+        sheet, marks = _load(path, kind, options.sheet, notes)
+        grid = _grid(sheet, marks)
+    except calamine.PasswordError:
+        raise InputError("it is protected by a password. Save a copy without one.") from None
+    except InputError:
+        raise
+    except DAMAGE as error:
+        raise InputError(f"the workbook is damaged or encrypted: {quoted(error)}.") from None
+    if marks.uncomputed:
+        notes.append(
+            f"{counted(len(marks.uncomputed), 'formula')} ({listed(marks.uncomputed, 3)}) have no "
+            "stored value and are read as empty. Saving it in a spreadsheet computes them."
+        )
+    layout = find_layout(grid, options, known, notes)
+    grid, names = layout.records(grid, is_last=True), column_names(layout.labels)
+    stored = {position: marks for position, marks in grid.stored.items() if marks.any()}
+    grid = replace(grid, stored=stored)
+    part = Part(
+        names, one_piece(grid), grid, len(grid), path.stat().st_size, laid_out=True, notes=notes
+    )
+    part.unnamed = [name for name, label in zip(names, layout.labels, strict=True) if not label]
+    part.percent_columns = [
+        names[p] for p in stored if holds(grid.columns[p].filter(stored[p]), b"%")
+    ]
+    return part

@@ -1,0 +1,86 @@
+"""Bringing columns of any type to the four that are parsed: numbers, moments, durations, text."""
+
+import json
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddkit.tables.cells.chunks import Cells, whole
+
+UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, ValueError)
+
+
+def is_text(cells: Cells) -> bool:
+    """Whether the result of `parsable` is text."""
+    return bool(pa.types.is_large_string(cells.type))
+
+
+def _one_by_one(values: list[object]) -> pa.Array:
+    return pa.array([None if each is None else str(each) for each in values], pa.large_string())
+
+
+def from_pandas(column: pd.Series) -> Cells:
+    """A column of a data frame; as text if its objects are of several types."""
+    try:
+        return pa.array(column, from_pandas=True)
+    except UNCONVERTIBLE:
+        gaps = column.isna().to_numpy()
+        return _one_by_one([None if gap else cell for cell, gap in zip(column, gaps, strict=True)])
+
+
+def as_text(cells: Cells) -> Cells:
+    """Any cells as text, with the gaps empty."""
+    if isinstance(cells.type, pa.BaseExtensionType):
+        column = cells.to_pandas() if "pandas" in cells.type.extension_name else cells.to_pylist()
+        text = _one_by_one(list(column))
+        text = pc.if_else(whole(cells.is_valid()), text, None)
+    else:
+        try:
+            text = cells.cast(pa.large_string())
+        except UNCONVERTIBLE:
+            text = _one_by_one(cells.to_pylist())
+    return text.fill_null("") if text.null_count else text
+
+
+def _period_starts(cells: pa.Array, frequency: str) -> pa.Array:
+    ordinals = cells.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+    starts = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).to_timestamp()
+    return pa.array(starts.as_unit("us"))
+
+
+def without_periods(cells: Cells, field: pa.Field) -> Cells:
+    """A column of pandas' periods as their beginnings. Arrow gives them as bare integers."""
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") != b"pandas.period":
+        return cells
+    return _period_starts(whole(cells), json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
+
+
+def _from_decimals(cells: Cells) -> Cells:
+    if cells.type.scale > 0:
+        return cells.cast(pa.large_string()).cast(pa.float64())  # The direct cast is not exact.
+    try:
+        return cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return as_text(cells)
+
+
+def parsable(cells: Cells) -> Cells:
+    """A column as Arrow numbers, moments or durations, or else as text without nulls."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return parsable(whole(cells).dictionary_decode())
+    if getattr(kind, "extension_name", "") == "pandas.period":
+        return _period_starts(whole(cells).storage, kind.freq)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return cells.cast(pa.float32()) if pa.types.is_float16(kind) else cells
+    if pa.types.is_decimal(kind):
+        return _from_decimals(cells)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_time(kind):
+        cells = cells.cast(pa.time64("us"), safe=False).cast(pa.int64())
+    if pa.types.is_time(kind) or pa.types.is_duration(kind):
+        return cells.cast(pa.duration("us"), safe=False)
+    return as_text(cells)

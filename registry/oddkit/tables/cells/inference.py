@@ -1,0 +1,249 @@
+"""Finding each column's format from a sample of its cells."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oddkit.tables.cells import dates, numbers
+from oddkit.tables.cells.arrow_types import is_text
+from oddkit.tables.cells.chunks import Cells, spread_sample, whole
+from oddkit.tables.cells.columns import BLANK, plain_numbers, trimmed, without_declared
+from oddkit.tables.cells.numerals import special_value
+from oddkit.tables.cells.shapes import Shape, group_by_shape
+from oddkit.tables.options import Format, ReadOptions
+from oddkit.tables.words import means_no_value
+
+SAMPLE = 1000
+FEW = 12
+# So many cells must speak against a known decimal mark or date order, and none for it, before the
+# file is taken to be saved under other regional settings.
+OVERRULING_CELLS = 10
+OWN_SEPARATOR = {".": ",", ",": ";"}
+# Digits that a typed file has stored as text, and that no number would give back: 00123, 50E5.
+CODE = r"^(0\d+|\d+E\d+)$"
+
+Columns = Mapping[str, Cells]
+
+
+class Sample:
+    """Some of a column's filled cells."""
+
+    def __init__(self, cells: Cells, missing: tuple[str, ...], size: int = SAMPLE) -> None:
+        self.shapes: list[Shape] = []
+        self.cells = spread_sample(cells, size)
+        if not is_text(cells):
+            sparse = self.cells.null_count > len(self.cells) / 2
+            self.cells = (
+                spread_sample(cells.drop_null(), size) if sparse else self.cells
+            ).drop_null()
+            self.size = len(self.cells)
+        else:
+            if pc.equal(self.cells, BLANK).true_count > len(self.cells) / 2:
+                self.cells = spread_sample(cells.filter(pc.not_equal(cells, BLANK)), size)
+            self.cells = whole(without_declared(trimmed(self.cells), missing))
+            self.shapes = [s for s in group_by_shape(self.cells) if not means_no_value(s.example)]
+            self.size = _count(self.shapes)
+        self.numerals = numbers.of_one_quantity(numbers.find_numerals(self.shapes))
+
+    def bare_numbers(self, decimal: str | None) -> np.ndarray:
+        """The numbers that have no unit."""
+        if not is_text(self.cells):
+            return self.cells.to_numpy(zero_copy_only=False).astype(np.float64)
+        bare = [(shape, numeral) for shape, numeral in self.numerals if not numeral.suffix]
+        return np.concatenate([[], *(numbers.values_of(*each, decimal or ".") for each in bare)])
+
+
+def _count(shapes: Iterable[Shape]) -> int:
+    return sum(len(shape.rows) for shape in shapes)
+
+
+def _majority(votes: Counter[str], share: float = 0.5) -> str | None:
+    return next((choice for choice in votes if votes[choice] > share * votes.total()), None)
+
+
+def _kind_of_numbers(sample: Sample, typed: bool) -> str:
+    """Numbers may be dates such as 20240131, or codes that only text keeps whole."""
+    values = sample.bare_numbers(".")
+    if is_text(sample.cells):
+        if typed and 50 * pc.match_substring_regex(sample.cells, CODE).true_count > sample.size:
+            return "text"
+        digits = [shape for shape in sample.shapes if shape.example.isdigit()]
+        too_long = 2 * _count(s for s in digits if len(s.example) > 15) > sample.size
+        exact = plain_numbers(sample.cells, ".") if too_long else None
+        if too_long and (exact is None or (exact.dtype.kind == "f" and exact.max() >= 2**53)):
+            return "text"
+    if len(values) == sample.size and 19e6 < np.median(values) < 21e6 and not (values % 1).any():
+        return "date" if np.isnat(dates.dates_from_numbers(values)).mean() < 0.02 else "number"
+    return "number"
+
+
+def _guess_kind(sample: Sample, typed: bool) -> tuple[str, str]:
+    """The kind that most cells have, and a remark if that is text although many are numbers."""
+    if pa.types.is_timestamp(sample.cells.type) or pa.types.is_duration(sample.cells.type):
+        return "date" if pa.types.is_timestamp(sample.cells.type) else "time", ""
+    if not is_text(sample.cells):
+        return _kind_of_numbers(sample, typed) if sample.size else "number", ""
+    shapes = sample.shapes
+    found = {
+        "number": [shape for shape, _ in sample.numerals]
+        + [shape for shape in shapes if special_value(shape.example) is not None],
+        "date": [shape for shape, _ in dates.find_dates(shapes)],
+        "time": [shape for shape in shapes if dates.match_time(shape.example)],
+    }
+    kind = max(found, key=lambda kind: _count(found[kind]))
+    if not (count := _count(found[kind])):
+        return "text", ""
+    if (share := count / sample.size) <= 0.9:
+        texts = sample.cells.to_pylist()
+        values = {texts[row] for shape in found[kind] for row in shape.rows}
+        words = {texts[row] for shape in shapes for row in shape.rows} - values
+        if len(values) <= FEW and count >= 3 * len(values):  # 1, 2, 3, "more"
+            return "text", ""
+        if share < 0.75 and (len(words) > 3 or len(values) <= len(words)):
+            remark = f"it is read as text, as only {share:.0%} of its cells are {kind}s of one form"
+            return "text", remark if share >= 0.25 else ""
+    return _kind_of_numbers(sample, typed) if kind == "number" else kind, ""
+
+
+def _are_dates(sample: Sample, order: str | None) -> bool:
+    """Whether cells that look like dates are: sort codes such as 20-45-77 are not."""
+    every = group_by_shape(sample.cells)
+    readings = (dates.parse_dates(every, Format("date", date_order=o)) for o in ("dmy", "mdy"))
+    return bool(order) or any(4 * (~np.isnat(r.values)).sum() >= sample.size for r in readings)
+
+
+def _overruled(known: str, votes: Counter[str], needed: int) -> str:
+    return next(iter(votes)) if known not in votes and votes.total() >= needed else known
+
+
+def _decimal(
+    sample: Sample, known: str | None, votes: Counter[str], given: str | None, separator: str | None
+) -> str | None:
+    """A column's decimal mark, given the `votes` of all the columns of numbers."""
+    own, doubtful = numbers.decimal_votes(sample.numerals), numbers.doubtful_marks(sample.numerals)
+    if known and not given:
+        shown = Counter({mark: votes[mark]} if (mark := _majority(votes, 0.9)) else {})
+        resaved = mark and separator == OWN_SEPARATOR[mark]
+        return (
+            known if known in own else _overruled(known, shown, 1 if resaved else OVERRULING_CELLS)
+        )
+    if own.total() >= max(2, doubtful.total() / 10):
+        return own.most_common(1)[0][0]
+    if given:
+        return given
+    if separator in (None, ",") and "," not in doubtful and votes[","] < 2:
+        return "."  # One slip doesn't turn 4.634 into thousands.
+    return _majority(votes, 0.9) or _majority(own)
+
+
+def _number_format(sample: Sample, known: Format, decimal: str | None, stored: bool) -> Format:
+    written = replace(known, decimal=decimal)
+    if known.fractions is not None:
+        return written
+    if not (known.prefix or known.suffix or stored):
+        prefix, suffix = numbers.main_affixes(sample.numerals)
+        written = replace(written, prefix=prefix, suffix=suffix)
+    bare = np.abs(sample.bare_numbers(decimal))
+    bare = bare[~np.isnan(bare)]
+    return replace(written, fractions=stored or bool(len(bare) and np.median(bare) < 1))
+
+
+def _date_format(sample: Sample, known: Format, given: str | None) -> tuple[Format, str]:
+    matches = dates.find_dates(sample.shapes)
+    votes = dates.order_votes(matches)
+    order = _overruled(known.date_order, votes, OVERRULING_CELLS) if known.date_order else None
+    order = given or order or _majority(votes)
+    first_year, remark = dates.centuries(matches, order, known.first_year)
+    return replace(known, date_order=order, first_year=first_year), remark
+
+
+def infer_formats(
+    columns: Columns,
+    known: Mapping[str, Format],
+    options: ReadOptions,
+    separator: str | None,
+    percent_columns: Iterable[str] = (),
+) -> tuple[dict[str, Format], dict[str, str], list[str]]:
+    """Describe each column, or complete what is `known` of it.
+
+    Args:
+        columns: Results of `parsable`, for rows from all over the table.
+        known: Formats from an earlier file, or with nothing but the kind.
+        options: What the user said about the file.
+        separator: The field separator, if the cells come from a text file.
+        percent_columns: Where a workbook shows stored fractions as percentages.
+
+    Returns:
+        The formats, remarks by column, and the unknown columns of which the sample had no cell.
+    """
+    formats, samples, remarks = {}, {}, {}
+    for name, cells in columns.items():
+        written = known.get(name)
+        missing = tuple(dict.fromkeys((written.missing if written else ()) + options.missing))
+        if written is None or (
+            written.kind != "text" and (is_text(cells) or written.fractions is None)
+        ):
+            samples[name] = sample = Sample(cells, missing)
+        if written is None:
+            kind, remarks[name] = _guess_kind(sample, typed=separator is None)
+            impostor = kind == "date" and sample.shapes and not sample.numerals
+            written = Format(
+                "text" if impostor and not _are_dates(sample, options.date_order) else kind
+            )
+        formats[name] = replace(written, missing=missing) if missing else written
+
+    measures = {name: each for name, each in samples.items() if formats[name].kind == "number"}
+    votes = sum(
+        (numbers.decimal_votes(each.numerals) for each in measures.values()), Counter[str]()
+    )
+    for name, sample in samples.items():
+        written = formats[name]
+        if name in measures:
+            decimal = _decimal(sample, written.decimal, votes, options.decimal, separator)
+            # Before `fractions` was recorded, a workbook's 12% was read as 0.12.
+            stored = name in percent_columns and name in known and not written.suffix
+            formats[name] = _number_format(sample, written, decimal, stored)
+        elif written.kind == "date":
+            formats[name], remarks[name] = _date_format(sample, written, options.date_order)
+    empty = [name for name, sample in samples.items() if not sample.size and name not in known]
+    return formats, {name: remark for name, remark in remarks.items() if remark}, empty
+
+
+def settled(
+    name: str, formats: Mapping[str, Format], batches: Iterable[Columns], separator: str | None
+) -> Format | None:
+    """Complete the decimal mark or the date order of a column from all the cells of its table.
+
+    The column's own cells speak first, and then those of the other columns of its kind.
+    """
+    written = formats[name]
+    alike = [other for other, each in formats.items() if each.kind == written.kind]
+    votes: Counter[str] = Counter()
+    likely: Counter[str | None] = Counter()
+    for columns in batches:
+        for other in sorted(alike, key=lambda other: other != name):
+            if other not in columns or not is_text(cells := columns[other]):
+                continue
+            shapes = group_by_shape(whole(trimmed(cells)))
+            if written.kind == "date":
+                shown = dates.order_votes(dates.find_dates(shapes))
+            else:
+                numerals = numbers.of_one_quantity(numbers.find_numerals(shapes))
+                shown = numbers.decimal_votes(numerals)
+                if other == name and numbers.doubtful_marks(numerals):
+                    likely[numbers.likely_decimal(numerals, separator)] += 1
+            if other == name and shown:
+                return _with_choice(written, shown.most_common(1)[0][0])
+            votes += shown
+    choice = _majority(votes, 0.9) or next(filter(None, likely), None)
+    return _with_choice(written, choice) if choice else None
+
+
+def _with_choice(written: Format, choice: str) -> Format:
+    if written.kind == "date":
+        return replace(written, date_order=choice)
+    return replace(written, decimal=choice)

@@ -1,0 +1,139 @@
+"""JSON Lines: one object a line, whose keys may come and go, and whose values may change type."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from oddkit.errors import InputError
+from oddkit.tables.cells.arrow_types import UNCONVERTIBLE, as_text
+from oddkit.tables.cells.chunks import common_type
+from oddkit.tables.reading import limits
+from oddkit.tables.reading.columnar import SAMPLE_ROWS, flattened, typed_part
+from oddkit.tables.reading.grid import Grid, Part, Piece
+from oddkit.tables.words import quoted
+
+LINE = "\0line"
+
+
+def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _column(values: list[Any]) -> pa.Array:
+    try:
+        return pa.array(values)
+    except UNCONVERTIBLE:
+        texts = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+        return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
+
+
+def _one_by_one(lines: list[bytes], places: np.ndarray) -> pa.Table:
+    """The slow way, which takes "n/a" among numbers, and names a line that is at fault."""
+    records = []
+    for line, place in zip(lines, places, strict=True):
+        try:
+            record = json.loads(line.decode(errors="replace"))
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"line {place} is not JSON ({getattr(error, 'msg', error)})."
+            ) from None
+        if not isinstance(record, dict):
+            raise InputError(f"line {place} is not a JSON object: {quoted(record)}.")
+        records.append(dict(_leaves(record)))
+    names = dict.fromkeys(name for record in records for name in record)
+    limits.check_shape(len(records), len(names))
+    return pa.table({name: _column([record.get(name) for record in records]) for name in names})
+
+
+def _with_text_for_dates(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_with_text_for_dates(field.type)) for field in kind])
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _parse(lines: list[bytes], places: np.ndarray) -> pa.Table:
+    def read(data: bytes, schema: pa.Schema | None = None) -> pa.Table:
+        blocks = pyarrow.json.ReadOptions(block_size=max(2**20, *map(len, lines[:100])) + 1)
+        parsing = pyarrow.json.ParseOptions(explicit_schema=schema)
+        return pyarrow.json.read_json(pa.BufferReader(data), blocks, parsing)
+
+    try:
+        # Arrow would turn text into dates, and the output has to carry it as it was.
+        shown = read(b"".join(lines[:200])).schema
+        schema = pa.schema(field.with_type(_with_text_for_dates(field.type)) for field in shown)
+        table = flattened(read(b"".join(lines), schema))
+        table.validate(full=True)
+        floats = (np.asarray(c) for c in table.columns if pa.types.is_floating(c.type))
+        if len(table) == len(lines) and not any((np.abs(each) >= 2**63).any() for each in floats):
+            return table
+    except pa.ArrowException:
+        pass
+    return _one_by_one(lines, places)
+
+
+def _load(block: Path, schema: pa.Schema) -> pa.Table:
+    table = pa.ipc.open_stream(block.read_bytes()).read_all()
+
+    def conformed(field: pa.Field) -> pa.Array:
+        if field.name not in table.column_names:
+            return pa.nulls(len(table), field.type)
+        cells = table[field.name]
+        try:
+            return cells.cast(field.type, safe=False)
+        except UNCONVERTIBLE:
+            return as_text(cells).cast(field.type)
+
+    return pa.table(list(map(conformed, schema)), schema)
+
+
+def open_json_lines(path: Path, scratch: Path) -> Part:
+    """Parse a file in UTF-8 once, into the folder `scratch`: the last line may bring a new key."""
+    blocks: list[tuple[Path, int]] = []
+    kinds: dict[str, list[pa.DataType]] = {}
+    first = 1
+    with path.open("rb") as file:
+        while lines := file.readlines(limits.BLOCK_BYTES):
+            lines[0] = lines[0].removeprefix(b"\xef\xbb\xbf")
+            places = np.flatnonzero([not line.isspace() for line in lines]) + first
+            first += len(lines)
+            if not len(places):
+                continue
+            table = _parse([line for line in lines if not line.isspace()], places)
+            for field in table.schema:
+                kinds.setdefault(field.name, []).append(field.type)
+            limits.check_shape(1, len(kinds))
+            table = pa.table([*table.columns, places], [*table.column_names, LINE])
+            blocks.append((scratch / f"{len(blocks)}.arrows", len(table)))
+            with pa.ipc.new_stream(str(blocks[-1][0]), table.schema) as writer:
+                writer.write_table(table)
+    schema = pa.schema([(name, common_type(each)) for name, each in kinds.items()])
+    spread = blocks[:: len(blocks) // 8 + 1]
+    samples = [_load(block, schema) for block, _ in spread]
+    if len(blocks) > 1:
+        samples = [
+            each.take(np.arange(0, len(each), len(each) // SAMPLE_ROWS + 1)) for each in samples
+        ]
+    rows = sum(count for _, count in blocks)
+    part = typed_part(
+        lambda: (_load(block, schema) for block, _ in blocks), samples, rows, path.stat().st_size
+    )
+
+    def with_lines(piece: Piece, block: Path) -> Grid:
+        return replace(piece(), places=np.asarray(_load(block, pa.schema([(LINE, pa.int64())]))[0]))
+
+    def pieces() -> Iterator[tuple[Piece, float]]:
+        for (piece, share), (block, _) in zip(part.pieces(), blocks, strict=True):
+            yield partial(with_lines, piece, block), share
+
+    return replace(part, pieces=pieces, place_word="line")

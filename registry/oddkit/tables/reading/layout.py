@@ -1,0 +1,175 @@
+"""Where the records of a text file or a sheet are: found once, then applied to any stretch."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from oddkit.errors import InputError
+from oddkit.tables.options import ReadOptions, option_hint
+from oddkit.tables.reading import other_rows
+from oddkit.tables.reading.grid import Grid, is_blank
+from oddkit.tables.reading.header import Head, Row, filled
+from oddkit.tables.reading.sections import main_section, section_starts
+from oddkit.tables.words import counted, listed, quoted
+
+OTHER_TABLE = "another table"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The place of a table among the other lines of its file.
+
+    Attributes:
+        labels: The header's cell for each field of a record.
+        first: The place of the first record.
+        end: The place where another table begins, if one does in the file's head.
+        preamble: The rows above the first record, which files joined end to end repeat.
+    """
+
+    labels: Row
+    first: int
+    end: int | None
+    preamble: list[Row]
+    separator: str | None
+    all_rows: bool
+
+    @property
+    def place_word(self) -> str:
+        """What places count."""
+        return "line" if self.separator else "row"
+
+    def candidates(self, grid: Grid, is_last: bool) -> Grid:
+        """The rows of a stretch that are not known to be something else than records."""
+        grid = grid.without(grid.blank_rows()).widened(len(self.labels))
+        grid = grid.select(slice(*np.searchsorted(grid.places, [self.first, self.end or 2**62])))
+        if self.all_rows or not len(grid):
+            return grid
+        grid = grid.without(
+            other_rows.repeats(grid, self.preamble, self.labels), "the header again"
+        )
+        grid = grid.without(other_rows.comments(grid), "comments")
+        if (
+            is_last
+            and grid.places[:1] != self.first
+            and (starts := section_starts(grid, self.labels))
+        ):
+            grid = grid.without(np.arange(starts[0], len(grid)), OTHER_TABLE)
+        return (
+            grid.without(other_rows.remarks(grid), "remarks below the table") if is_last else grid
+        )
+
+    def records(self, grid: Grid, is_last: bool) -> Grid:
+        """The same with exactly one column for each label."""
+        grid = self.candidates(grid, is_last)
+        surplus = Grid(grid.columns[len(self.labels) :], grid.places)
+        if surplus.columns and len(blank := surplus.blank_rows()) < len(grid):
+            raise InputError(
+                f"line {np.delete(grid.places, blank)[0]} has more fields than there are column "
+                f"names. Put quotes around any cell with a {quoted(self.separator)} in it, or give "
+                f"{option_hint('separator', 'CHARACTER')} or {option_hint('header_row', 'LINE')}."
+            )
+        return replace(grid, columns=grid.columns[: len(self.labels)])
+
+
+def _one_table(
+    grid: Grid, options: ReadOptions, goes_on: bool, word: str, notes: list[str]
+) -> tuple[Grid, int | None]:
+    """The rows of the table to read, and the place where the next one begins."""
+    if options.all_rows or not (starts := section_starts(grid)):
+        return grid, None
+    bounds, places = [0, *starts, len(grid)], grid.places
+    chosen = main_section(grid, starts, goes_on)
+    if options.header_row:
+        chosen = int(np.searchsorted(places[starts], options.header_row, side="right"))
+    others = [
+        f"{counted(stop - start, word)} ({places[start]} to {places[stop - 1]})"
+        for section, (start, stop) in enumerate(pairwise(bounds))
+        if section != chosen
+    ]
+    start, stop = bounds[chosen : chosen + 2]
+    size = "" if goes_on and stop == len(grid) else f" of {counted(stop - start - 1, 'row')}"
+    more = " and all that follows" * (goes_on and stop < len(grid))
+    notes.append(
+        f"Read the table{size} at {word} {places[start]}, and skipped {listed(others)}{more}: "
+        f"another table. For that one, give {option_hint('header_row', word.upper())}."
+    )
+    return grid.select(slice(start, stop)), int(places[stop]) if stop < len(grid) else None
+
+
+def _labels(grid: Grid, header: int, take_from_above: bool) -> Row:
+    *above, labels = grid.select(slice(max(header - 1, 0), header + 1)).rows()
+    adjacent = above and grid.places[header - 1] == grid.places[header] - 1
+    if take_from_above and adjacent and filled(above[0]) > 1:
+        labels = [own or upper for own, upper in zip(labels, above[0], strict=True)]
+    if grid.fields is not None:
+        labels = labels[: grid.fields[header]]
+        if labels[0] == "#" and len(labels) > grid.usual_fields():  # numpy.savetxt
+            return labels[1:]
+    return [labels[0].removeprefix("# "), *labels[1:]]
+
+
+def _has_row_names(layout: Layout, grid: Grid, quoted_header: bool) -> bool:
+    """Whether each record has one field more than the header, as R writes its row names."""
+    if len(grid.columns) != len(layout.labels) + 1 or is_blank(grid.columns[-1]).mean() > 0.5:
+        return False
+    first = grid.columns[0]
+    numbered = first[:3].to_pylist() == ["1", "2", "3"]
+    # With commas, the extra field may as well come from a number such as 12,5.
+    plausible = numbered or quoted_header or layout.separator != ","
+    return plausible and len(first.unique()) == len(first) and not is_blank(first).any()
+
+
+def find_layout(
+    grid: Grid,
+    options: ReadOptions,
+    known: Collection[str],
+    notes: list[str],
+    separator: str | None = None,
+    goes_on: bool = False,
+    quoted_header: bool = False,
+) -> Layout:
+    """Find the table in the first stretch of a file, which `goes_on` if there are more."""
+    word, given = "line" if separator else "row", options.header_row
+    grid = grid.without(grid.blank_rows())
+    if not len(grid):
+        raise InputError("it is empty.")
+    if given and given not in grid.places:
+        raise InputError(f"{word} {given}, which should have the column names, is empty.")
+    grid, end = _one_table(grid, options, goes_on, word, notes)
+    head = Head(grid)
+    if given is None:
+        header = head.find(known)
+    else:
+        header = int(np.searchsorted(grid.places, given)) if given else None
+    labels = [] if header is None else _labels(grid, header, given is None)
+    is_comment = header is not None and head.rows[header][0].startswith("# ")
+    is_comment |= header is not None and separator == " " and head.rows[header][0] == "#"
+    if header is None or (given is None and is_comment and len(labels) != head.fields):
+        start = 0 if given == 0 else head.first_record()
+        labels = [""] * (len(grid.columns) if grid.fields is None else grid.fields[start:].max())
+        if given is None:
+            titles = f", below {counted(start, word)} of titles" * bool(start)
+            notes.append(
+                f"Found no column names, so the data starts at {word} {grid.places[start]}"
+                f"{titles}; if that is wrong, give the header row."
+            )
+    else:
+        if header > 1 or (given is None and (header or "value" in head.sorts[0])):
+            above = f", and skipped the {header:,} {word}s with text above it" * (header > 1)
+            notes.append(f"Took the column names from {word} {grid.places[header]}{above}.")
+        start, last = header + 1, 0 if options.all_rows else min(header + 3, len(head.rows) - 2)
+        while start < last and head.width > 1 and head.describes_columns(start):
+            notes.append(f"Skipped {word} {grid.places[start]}, which describes the columns.")
+            start += 1
+    if start == len(grid):
+        raise InputError("it has column names but no rows.")
+    preamble = grid.select(slice(max(start - 20, 0), start)).rows() if any(labels) else []
+    layout = Layout(labels, int(grid.places[start]), end, preamble, separator, options.all_rows)
+    candidates = layout.candidates(grid, not goes_on)
+    if candidates.fields is not None and len(candidates):
+        candidates = replace(candidates, columns=candidates.columns[: candidates.fields.max()])
+    if separator and len(candidates) and _has_row_names(layout, candidates, quoted_header):
+        return replace(layout, labels=["", *labels])
+    return layout

@@ -1,0 +1,95 @@
+"""Quotes in a text file: where a record surely ends, and quotes that only look like a field's."""
+
+import re
+
+from oddkit.errors import InputError
+from oddkit.tables.reading.header import sort_of
+
+QUOTED = rb'"(?:[^"]|"")*+"'
+
+
+def record_start(window: bytes, separator: str) -> int:
+    """The start of a record in some bytes that begin anywhere, perhaps within a quoted field.
+
+    A lone quote after anything but a separator opens no field. So past it we are outside one,
+    and can follow the fields to the record's end.
+    """
+    mark = re.escape(separator.encode())
+    line = re.search(rb"\r\n?|\n|\Z", window).end()  # type: ignore[union-attr]
+    if window.find(b'"', line) < 0:
+        return line
+    closing = rb'[^"%b \r\n]"(?:"")*+(?!")' % mark
+    rest = rb"[^%b\r\n]*+(?:%b *+(?:%b)?+[^%b\r\n]*+)*+(?:\r\n?|\n)" % (mark, mark, QUOTED, mark)
+    found = re.compile(closing + rest).search(window, line)
+    return found.end() if found else line
+
+
+def _are_records(lines: list[list[bytes]], width: int) -> bool:
+    """Whether lines that one quoted field spans each have the fields of a row, alike in kind."""
+    if any(len(cells) != width for cells in lines):
+        return False
+    sorts = [
+        {sort_of(cell.decode(errors="replace").strip('" ')) for cell in column} - {"missing"}
+        for column in zip(*lines, strict=True)
+    ]
+    numbers = any(
+        all(re.fullmatch(rb"[-+]?[\d.,]*\d", cell) for cell in column)
+        for column in zip(*lines, strict=True)
+    )
+    clashes = sum(len(column) > 1 for column in sorts)
+    return (numbers or len(lines) > 3 or width > 4) and clashes <= (width - 1) // 3
+
+
+def without_strays(
+    data: bytes, separator: str, width: int, first_line: int
+) -> tuple[bytes, list[int]]:
+    """Put quotes that would swallow other records, such as ditto marks, into proper quotes.
+
+    Returns:
+        The text, and the lines that were changed.
+
+    Raises:
+        InputError: If a quote is left open, unless it stands alone or the file has tabs, which
+            most programs write without any quoting.
+    """
+    mark = re.escape(separator.encode())
+    field = rb'(?:%b(?=[%b\r\n]|\Z)|(?!")[^%b\r\n]*+)' % (QUOTED, mark, mark)
+    record = re.compile(rb"%b(?:%b%b)*+(?=[\r\n]|\Z)" % (field, mark, field))
+    literal = re.compile(
+        rb'(?:^|%b)("(?=%b|$)|%b(?=%b|$)|[^%b]*)' % (mark, mark, QUOTED, mark, mark)
+    )
+    closed = re.compile(rb'(?:(?:%b|(?!"))[^%b]*+(?:%b|$))++' % (QUOTED, mark, mark))
+
+    def split(line: bytes) -> list[bytes]:
+        line = line.rstrip(b"\r\n")
+        return [b""] * line.startswith(separator.encode()) + literal.findall(line)[
+            line.startswith(separator.encode()) :
+        ]
+
+    lines, mended = data.splitlines(keepends=True), []
+    offset = resume = 0
+    for number, line in enumerate(lines):
+        start, offset = offset, offset + len(line)
+        if number < resume or b'"' not in line:
+            continue
+        cells = split(line)
+        is_closed = closed.fullmatch(line.rstrip(b"\r\n"))
+        if is_closed:
+            is_stray = len(cells) == width and cells.count(b'"') > 1
+        elif proper := record.match(data, start):
+            spanned = proper[0].splitlines()
+            is_stray = _are_records(list(map(split, spanned)), width)
+            resume = number + (0 if is_stray else len(spanned))
+        elif not (is_stray := (b'"' in cells and len(cells) == width) or separator == "\t"):
+            raise InputError(
+                f'line {first_line + number}: a quote (") opens a field and is not properly '
+                "closed, so the next lines would become part of it. Remove it, or write it as "
+                '"" in a quoted field.'
+            )
+        if is_stray:
+            safe = (
+                c if re.fullmatch(QUOTED, c) else b'"%b"' % c.replace(b'"', b'""') for c in cells
+            )
+            lines[number] = separator.encode().join(safe) + line[len(line.rstrip(b"\r\n")) :]
+            mended.append(first_line + number)
+    return b"".join(lines) if mended else data, mended
