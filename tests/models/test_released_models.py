@@ -17,8 +17,10 @@ ON_TABLES = [name for name in THEN if not name.startswith(("bare-", "workbook-")
 
 
 def test_the_first_version_1_model_opens():
-    expected = pd.read_csv(FIXTURES / "version-1.csv")
-    model = oddkit.load(FIXTURES / "version-1.oddkit")
+    expected = pd.read_csv(FIXTURES / "version-1.csv").dropna()
+    with pytest.warns(UserWarning, match="version 1, so gaps") as told:
+        model = oddkit.load(FIXTURES / "version-1.oddkit")
+    assert len(told) == 1
     np.testing.assert_allclose(model.outlier_score(expected), expected.outlier_score, rtol=1e-9)
 
 

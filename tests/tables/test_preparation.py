@@ -204,50 +204,6 @@ def test_words_for_nothing_are_levels_only_where_they_are_answers():
     assert levels(["Na", "Na", "K", "Urea"] * 20) == ["Na", "K", "Urea"]
 
 
-@pytest.mark.parametrize(
-    ("relation", "tolerance"),
-    [(lambda x: 3 * x, 0.1), (np.square, 0.15), (lambda x: np.where(x > 0, 5.0, -5.0), 0.1)],
-    ids=["line", "curve", "clusters"],
-)
-def test_a_missing_cell_follows_the_column_that_it_depends_on(relation, tolerance):
-    rng = np.random.default_rng(0)
-    x = rng.uniform(0.05, 2, 2000) * rng.choice([-1, 1], 2000)
-    y = relation(x) + rng.normal(0, 0.02, 2000)
-    X = np.column_stack([x, y, rng.normal(size=(2000, 6))])
-    X[:200, 1] = np.nan
-    X[-1, 1] = 1e6
-    assert np.abs(Preparation("none").fit_transform(X)[:200, 1] - y[:200]).max() < tolerance
-
-
-def test_missing_cells_make_no_outliers_and_hide_none():
-    clean = staff(2000)
-    frame = with_gaps(clean)
-    frame.loc[0] = clean.loc[0]
-    frame.loc[0, ["age", "salary"]] = [np.nan, 400]
-    scores = loneliness(Preparation().fit_transform(frame))
-    assert scores.argmax() == 0
-    assert scores[1:].max() < 1.3 * loneliness(Preparation().fit_transform(clean)).max()
-
-
-def test_columns_that_are_never_filled_together_invent_no_outlier():
-    rng = np.random.default_rng(0)
-    X = np.column_stack([rng.lognormal(3.5, 0.8, 2000), rng.normal(900, 30, 2000)])
-    X[:200, 0] = X[200:, 1] = np.nan
-    X[-1, 0] = 8500
-    filled = Preparation("none").fit_transform(X)
-    assert filled[:200, 0].max() < np.nanquantile(X[:, 0], 0.95)
-    assert loneliness(Preparation().fit_transform(X)).argmax() == 1999
-
-
-def test_a_mostly_empty_column_keeps_its_scatter_but_lends_no_outlier():
-    X = np.random.default_rng(0).normal(size=(2000, 2))
-    X[0, 0], X[200:, 0] = 50, np.nan
-    filled = Preparation("none").fit_transform(X)[200:, 0]
-    from_row_to_row = np.diff(filled[X[200:, 1].argsort()])
-    assert from_row_to_row.std() > 0.5  # Real cells have 1.4, and middle values 0.1.
-    assert np.abs(filled).max() < 3
-
-
 def test_a_later_file_has_the_training_files_centuries(read):
     rows = "".join(f"31/01/{year},{year % 7}\n" for year in range(50, 100))
     preparation = Preparation("none").fit(read(f"born,x\n{rows}"))
@@ -331,15 +287,6 @@ def test_a_stored_preparation_gives_the_same_numbers(data):
     assert restored.summary() == preparation.summary()
 
 
-def test_several_gaps_in_a_row_are_filled_to_fit_together():
-    rng = np.random.default_rng(0)
-    group = rng.integers(0, 6, 3000)
-    clean = pd.DataFrame({name: rng.permutation(list("ABCDEF"))[group] for name in "wxyz"})
-    preparation = Preparation()
-    filled = preparation.fit_transform(with_gaps(clean, 0.3))
-    assert set(map(tuple, filled)) == set(map(tuple, preparation.transform(clean)))
-
-
 @pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("sentinel", [9.97e36, -1e20])
 def test_one_huge_value_does_not_erase_the_others(scale, sentinel):
@@ -364,3 +311,59 @@ def test_it_is_a_scikit_learn_transformer():
     pipeline.set_params(preparation__drop="paid").fit(frame)
     assert pipeline.decision_function(frame).argmin() == 7
     assert [column.name for column in pipeline[0].used] == ["grade", "salary", "age"]
+
+
+# Filling gaps.
+
+
+@pytest.mark.parametrize(
+    ("relation", "tolerance"),
+    [(lambda x: 3 * x, 0.1), (np.square, 0.15), (lambda x: np.where(x > 0, 5.0, -5.0), 0.1)],
+    ids=["line", "curve", "clusters"],
+)
+def test_a_missing_cell_follows_the_column_that_it_depends_on(relation, tolerance):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0.05, 2, 2000) * rng.choice([-1, 1], 2000)
+    y = relation(x) + rng.normal(0, 0.02, 2000)
+    X = np.column_stack([x, y, rng.normal(size=(2000, 6))])
+    X[:200, 1] = np.nan
+    X[-1, 1] = 1e6
+    assert np.abs(Preparation("none").fit_transform(X)[:200, 1] - y[:200]).max() < tolerance
+
+
+def test_missing_cells_make_no_outliers_and_hide_none():
+    clean = staff(2000)
+    frame = with_gaps(clean)
+    frame.loc[0] = clean.loc[0]
+    frame.loc[0, ["age", "salary"]] = [np.nan, 400]
+    scores = loneliness(Preparation().fit_transform(frame))
+    assert scores.argmax() == 0
+    assert scores[1:].max() < 1.3 * loneliness(Preparation().fit_transform(clean)).max()
+
+
+def test_columns_that_are_never_filled_together_invent_no_outlier():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(3.5, 0.8, 2000), rng.normal(900, 30, 2000)])
+    X[:200, 0] = X[200:, 1] = np.nan
+    X[-1, 0] = 8500
+    filled = Preparation("none").fit_transform(X)
+    assert filled[:200, 0].max() < np.nanquantile(X[:, 0], 0.95)
+    assert loneliness(Preparation().fit_transform(X)).argmax() == 1999
+
+
+def test_a_mostly_empty_column_keeps_its_scatter_but_lends_no_outlier():
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    X[0, 0], X[200:, 0] = 50, np.nan
+    filled = Preparation("none").fit_transform(X)[200:, 0]
+    from_row_to_row = np.diff(filled[X[200:, 1].argsort()])
+    assert from_row_to_row.std() > 0.5  # Real cells have 1.4, and middle values 0.1.
+    assert np.abs(filled).max() < 3
+
+
+def test_several_gaps_in_a_row_are_filled_to_fit_together():
+    rng = np.random.default_rng(0)
+    group = rng.integers(0, 6, 3000)
+    clean = pd.DataFrame({name: rng.permutation(list("ABCDEF"))[group] for name in "wxyz"})
+    preparation = Preparation()
+    filled = preparation.fit_transform(with_gaps(clean, 0.3))
+    assert set(map(tuple, filled)) == set(map(tuple, preparation.transform(clean)))

@@ -11,7 +11,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from oddkit.detector.base import Detector
-    from oddkit.tables import Preparation
+    from oddkit.tables import Expectations, Preparation, TypedTable
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,17 @@ class Model:
 
     def rows(self, table: Any) -> Any:
         """Return the table as the detector takes it: a matrix, or a typed table."""
-        return self.preparation.input(table, self.takes)
+        return self.prepared(self.preparation.typed(table))
+
+    def prepared(self, table: TypedTable) -> Any:
+        """The same, from the preparation's typed table."""
+        return table if self.takes == "table" else self.preparation.encoder.transform(table)
+
+    @property
+    def expectations(self) -> Expectations:
+        """The model of each column given the others: the detector's own, if it has one."""
+        own = self.detector.expectations_
+        return self.preparation.training.expectations() if own is None else own
 
     @property
     def takes(self) -> str:

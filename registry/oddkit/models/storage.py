@@ -43,7 +43,8 @@ def write(model: Any, path: Path) -> str:
         )
     state: dict[str, Any] = {"detector": model, "preparation": None}
     if isinstance(model, Model):
-        state = {"detector": model.detector, "preparation": model.preparation.to_state()}
+        learned = model.preparation.to_state(for_reasons=model.detector.expectations_ is None)
+        state = {"detector": model.detector, "preparation": learned}
     writer = Writer()
     packed, arrays = pack(state, writer.describe)
     archive.write(path, {"oddkit_version": _version(), **packed}, arrays)

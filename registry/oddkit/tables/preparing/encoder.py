@@ -10,9 +10,9 @@ from oddkit.errors import check_choice
 from oddkit.tables.options import SCALES
 from oddkit.tables.preparing.categories import ABSENT, place_all
 from oddkit.tables.preparing.column import Column
-from oddkit.tables.preparing.imputation import Imputer, choose_donors
 from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.scaling import Scaling, fit_scaling, standard_ranks
+from oddkit.tables.preparing.training import Training
 from oddkit.tables.typed import INFINITE, TypedTable
 from oddkit.threads import in_parallel, map_columns, slices
 
@@ -30,24 +30,35 @@ class Encoder:
     _scaling: Scaling  # Of every column of the table; a category's part is not used.
     _points: dict[int, np.ndarray]  # By a category's place: each level's point, then an unseen's.
     _donors: np.ndarray
+    _training: Training
 
     def __init__(self, scale: str = "standard") -> None:
         check_choice(scale, SCALES, "scale")
         self.scale = scale
-        self._imputer: Imputer | None = None
 
-    def fit(self, table: TypedTable) -> Self:
-        """Learn from the training rows."""
-        self._learn(table)
+    def fit(self, table: TypedTable, training: Training | None = None) -> Self:
+        """Learn from the training rows. Their `training`, if there is one, is shared."""
+        parts = in_parallel(
+            lambda some: fit_scaling(_with_infinity(table.values[:, some]), self.scale),
+            slices(table.shape[1], len(table)),
+        )
+        self._scaling = Scaling(*np.hstack(parts))
+        self._points = _level_points(table, self.scale)
+        self._training = training or Training(table)
+        if _has_gaps(table) and self._training.has_expectations:
+            self._training.expectations(table)
+        self._donors = self._encode(table.take(sample_rows(len(table), 4096)))
         return self
 
     def fit_transform(self, table: TypedTable) -> np.ndarray:
         """Learn from the training rows, and return their matrix."""
-        return self._complete(self._learn(table))
+        return self.fit(table).transform(table)
 
     def transform(self, table: TypedTable) -> np.ndarray:
         """Return any rows' matrix. Each depends on its own row and the training rows only."""
-        return self._complete(self._encode(table))
+        return self._encode(
+            self._training.expectations().filled(table) if _has_gaps(table) else table
+        )
 
     def describe(self, columns: Sequence[Column]) -> list[Column]:
         """Return the table's columns, each with its place in the matrix and the way there."""
@@ -66,38 +77,27 @@ class Encoder:
 
     def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Up to about 4,000 prepared training rows, and which values were not filled in."""
-        return self._complete(self._donors.copy()), ~np.isnan(self._donors)
+        return np.nan_to_num(self._donors), ~np.isnan(self._donors)
 
-    def to_state(self) -> dict[str, Any]:
-        """Everything learned, as JSON values and arrays."""
+    def to_state(self, shared: bool = False) -> dict[str, Any]:
+        """Everything learned, as JSON values and arrays; but for a `Training` that is `shared`."""
         return {
             "scale": self.scale,
             "scaling": np.array(self._scaling),
             "points": self._points,
             "donors": self._donors,
+            "expectations": None if shared else self._training.to_state(),
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
+    def from_state(cls, state: Mapping[str, Any], training: Training | None = None) -> Self:
         """Rebuild a fitted encoder from `to_state`'s result."""
         encoder = cls(state["scale"])
         encoder._scaling = Scaling(*np.array(state["scaling"], np.float64))
         encoder._points = {at: np.array(each, np.float64) for at, each in state["points"].items()}
         encoder._donors = np.array(state["donors"], np.float64)
-        if encoder._donors.shape[1:] != (encoder._blocks()[-1].stop,):
-            raise ValueError("the preparation's columns don't fit together")
+        encoder._training = training or Training.from_state(state["expectations"])
         return encoder
-
-    def _learn(self, table: TypedTable) -> np.ndarray:
-        parts = in_parallel(
-            lambda some: fit_scaling(_with_infinity(table.values[:, some]), self.scale),
-            slices(table.shape[1], len(table)),
-        )
-        self._scaling = Scaling(*np.hstack(parts))
-        self._points = _level_points(table, self.scale)
-        X = self._encode(table)
-        self._donors, self._imputer = choose_donors(X), None
-        return X
 
     def _blocks(self) -> list[range]:
         """Each column's positions in the matrix."""
@@ -123,14 +123,9 @@ class Encoder:
         map_columns(encode, range(len(blocks)), len(table))
         return X
 
-    def _complete(self, X: np.ndarray) -> np.ndarray:
-        missing = np.isnan(X)
-        if missing.any():
-            if self._imputer is None:
-                blocks = [(block, at in self._points) for at, block in enumerate(self._blocks())]
-                self._imputer = Imputer(self._donors, blocks)
-            self._imputer.fill(X, np.unique(np.flatnonzero(missing) // X.shape[1]))
-        return X
+
+def _has_gaps(table: TypedTable) -> bool:
+    return bool(np.isnan(table.values.min(initial=0)))
 
 
 def _with_infinity(values: np.ndarray) -> np.ndarray:

@@ -15,17 +15,15 @@ from oddkit.tables.preparing.column import SCALED, Column
 from oddkit.tables.preparing.encoder import Encoder
 from oddkit.tables.preparing.inputs import as_frame, has_names, materialised, plain_array, typed
 from oddkit.tables.preparing.profile import Profile, fit_profiles
-from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.summary import summarise
 from oddkit.tables.preparing.survey import fit_columns, watch_constants
 from oddkit.tables.preparing.time.parts import label_numbers
 from oddkit.tables.preparing.time.timeline import Timeline
+from oddkit.tables.preparing.training import Training
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted, listed, quoted
 from oddkit.threads import map_columns, slices
 
-_SAMPLE_CELLS = 2_400_000
-_FEWEST_SAMPLED = 4_000
 _CELLS_AT_ONCE = 2**20
 
 
@@ -72,7 +70,7 @@ class Preparation(BaseEstimator):
         self._rows = 0
         self._exceptions = np.empty(0, np.intp)
         self._timeline = Timeline()
-        self._sample: TypedTable | None = None  # What is learned only when needed, is from this.
+        self.training = Training(None)
         self._profiles: list[Profile] | None = None
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -121,8 +119,8 @@ class Preparation(BaseEstimator):
     def profiles(self) -> list[Profile]:
         """What each used column was like as a whole."""
         if self._profiles is None:
-            assert self._sample is not None
-            self._profiles = fit_profiles(self._sample, self._timeline.leading_date)
+            assert self.training.sample is not None
+            self._profiles = fit_profiles(self.training.sample, self._timeline.leading_date)
         return self._profiles
 
     @property
@@ -186,8 +184,7 @@ class Preparation(BaseEstimator):
 
     def _learn(self, table: TypedTable) -> None:
         self._rows, self._profiles = len(table), None
-        most = max(_SAMPLE_CELLS // table.shape[1], _FEWEST_SAMPLED)
-        self._sample = table if len(table) <= most else table.take(sample_rows(len(table), most))
+        self.training = Training(table)
         if self._by_name:
             self._timeline = Timeline.fit(table.values, table.columns)
 
@@ -213,7 +210,7 @@ class Preparation(BaseEstimator):
         return X
 
     def _fit_encoder(self, table: TypedTable) -> None:
-        self._encoder = Encoder(self.scale).fit(table)
+        self._encoder = Encoder(self.scale).fit(table, self.training)
 
     def fit_input(self, data: Any, takes: str) -> Any:
         """Learn from the training rows, and return them as a detector that `takes` this wants."""
@@ -304,8 +301,11 @@ class Preparation(BaseEstimator):
     def _typed_columns(self) -> tuple[Column, ...]:
         return tuple(column for column in self._columns or self.columns if column.is_used)
 
-    def to_state(self) -> dict[str, Any]:
-        """Everything learned, as JSON values and arrays."""
+    def to_state(self, for_reasons: bool = False) -> dict[str, Any]:
+        """Everything learned, as JSON values and arrays, with no training row among them.
+
+        The model of the columns is in it if it fills a matrix's gaps, or is wanted `for_reasons`.
+        """
         return {
             "scale": self.scale,
             "by_name": self._by_name,
@@ -314,7 +314,8 @@ class Preparation(BaseEstimator):
             "exceptions": self._exceptions,
             "timeline": self._timeline.to_state(),
             "profiles": [profile.to_state() for profile in self.profiles],
-            "encoder": self._encoder and self._encoder.to_state(),
+            "encoder": self._encoder and self._encoder.to_state(shared=True),
+            "expectations": self.training.to_state() if self._encoder or for_reasons else None,
         }
 
     @classmethod
@@ -327,17 +328,20 @@ class Preparation(BaseEstimator):
             preparation = cls(state["scale"])
             preparation._by_name = bool(state["by_name"])
             preparation._columns = [Column.from_state(column) for column in state["columns"]]
-            if state["encoder"] is not None:
-                preparation._encoder = Encoder.from_state(state["encoder"])
             if not preparation.used:
                 raise ValueError("it uses no column")
             if rows is not None:
                 preparation._learn(TypedTable(rows, preparation._typed_columns, state["scale"]))
-                return preparation
-            preparation._rows = int(state["rows"])
-            preparation._exceptions = np.array(state["exceptions"], np.intp)
-            preparation._timeline = Timeline.from_state(state["timeline"])
-            preparation._profiles = [Profile.from_state(each) for each in state["profiles"]]
+            else:
+                preparation._rows = int(state["rows"])
+                preparation._exceptions = np.array(state["exceptions"], np.intp)
+                preparation._timeline = Timeline.from_state(state["timeline"])
+                preparation._profiles = [Profile.from_state(each) for each in state["profiles"]]
+                preparation.training = Training.from_state(state["expectations"])
+            if state["encoder"] is not None:
+                preparation._encoder = Encoder.from_state(state["encoder"], preparation.training)
+            if len(preparation.used) != len(preparation._profiles or preparation.used):
+                raise ValueError("its columns don't fit together")
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"The stored preparation is damaged: {error}.") from None
         return preparation

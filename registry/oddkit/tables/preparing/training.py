@@ -1,0 +1,50 @@
+"""Some training rows, kept in memory for what is learned only when it is first wanted."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from oddkit.errors import InputError
+from oddkit.tables.expecting.model import Expectations
+from oddkit.tables.preparing.sampling import sample_rows
+from oddkit.tables.typed import TypedTable
+
+_MOST_CELLS = 2_400_000
+_FEWEST_ROWS = 4_000
+
+
+class Training:
+    """A table with no gaps, whose rows need no reasons, never pays for a model of its columns.
+
+    Attributes:
+        sample: The rows. They are never stored, so after loading it is None.
+    """
+
+    def __init__(self, table: TypedTable | None) -> None:
+        self.sample = table
+        self._expectations: Expectations | None = None
+        if table is not None and len(table) > (most := _MOST_CELLS // table.shape[1]):
+            self.sample = table.take(sample_rows(len(table), max(most, _FEWEST_ROWS)))
+
+    @property
+    def has_expectations(self) -> bool:
+        """Whether it has them, or can learn them."""
+        return self._expectations is not None or self.sample is not None
+
+    def expectations(self, whole: TypedTable | None = None) -> Expectations:
+        """The model of each column given the others, from the `whole` table if that is at hand."""
+        if self._expectations is None:
+            if (table := self.sample if whole is None else whole) is None:
+                raise InputError("The model was saved without its model of the columns.")
+            self._expectations = Expectations.fit(table)  # Two threads would learn the same.
+        return self._expectations
+
+    def to_state(self) -> dict[str, Any] | None:
+        """The expectations, and none of the rows."""
+        return self.expectations().to_state() if self.has_expectations else None
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any] | None) -> Self:
+        """Rebuild it from `to_state`'s result."""
+        training = cls(None)
+        training._expectations = None if state is None else Expectations.from_state(state)
+        return training
