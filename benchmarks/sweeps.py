@@ -18,7 +18,7 @@ from benchmarks.harness import duration, isolated, print_table, run_limited
 
 SWEPT = ("odin", "knn", "lof", "loop", "inflo")
 K_VALUES = list(range(5, 101, 5))
-PARTS = ("sweep", "tiny", "tables")
+PARTS = ("sweep", "tiny", "many", "tables")
 _TIMEOUT = 3600
 
 
@@ -36,14 +36,18 @@ class Run(NamedTuple):
 
 @click.command()
 @click.option("--data", type=click.Path(exists=True, path_type=Path), help="ADBench's tables.")
-@click.option("--only", type=click.Choice(PARTS), help="Run one part. `tiny` needs no data.")
+@click.option(
+    "--only", type=click.Choice(PARTS), help="Run one part. `tiny` and `many` need no data."
+)
 @click.option("--every", default=1, help="Time the sweep's baselines at every Nth k, and scale up.")
 def main(data: Path | None, only: str | None, every: int) -> None:
-    """Time `oddkit run` on a sweep over k, on 10,000 tiny cells and on whole tables."""
+    """Time `oddkit run` on a sweep over k, on tiny cells, on 200 tables and on whole tables."""
     if data and only in (None, "sweep"):
         _sweep(data.resolve() / "campaign.npz", every)
     if only in (None, "tiny"):
         _tiny()
+    if only in (None, "many"):
+        _many()
     if data and only in (None, "tables"):
         _tables(data.resolve())
 
@@ -105,6 +109,22 @@ def _tiny() -> None:
         own = run.in_detectors
         rows.append((label, duration(run.seconds), duration(own), f"{own / run.seconds:.0%}"))
     print_table(["builtin:wine, one worker", "time", "in detectors", "share"], rows)
+
+
+def _many() -> None:
+    tables = {
+        "source": "builtin:mixture",
+        "params": {"columns": 20},
+        "grid": {"seed": list(range(200))},
+    }
+    own = ["knn", "lof", "odin", "loop", "abod", "ecod", "iforest", "hbos", "pca", "auto"]
+    mixed = [*own[:5], *(f"pyod.{name}" for name in ("iforest", "copod", "loda", "pca", "ocsvm"))]
+    rows = []
+    for label, detectors in {"ten of oddkit's": own, "five, and five of PyOD's": mixed}.items():
+        run = _run({"datasets": [tables], "detectors": detectors}, "--jobs", "1")
+        work = run.in_detectors + sum({float(cell["shared_seconds"]) for cell in run.cells})
+        rows.append((label, duration(run.seconds), duration(work), f"{work / run.seconds:.0%}"))
+    print_table(["200 tables, one worker", "time", "in detectors", "share"], rows)
 
 
 def _tables(folder: Path) -> None:

@@ -191,6 +191,15 @@ def test_row_numbers_do_not_give_away_sorted_labels(protocol):
     assert np.array_equal(ours.test, expected.test)
 
 
+def test_a_column_that_the_training_rows_leave_constant_or_empty_is_still_used():
+    y = dataset(200).y
+    x = dataset(200).X[:, 1]
+    frame = pd.DataFrame({"x": x, "fee": y * x, "refund": np.where(y, x, np.nan)})
+    ours = split(Dataset("d", frame, y), "one-class", "standard")
+    assert np.isfinite(ours.train).all()
+    assert np.array_equal(ours.test[:, 1] != ours.train[0, 1], ours.y)
+
+
 def test_one_anomaly_cannot_be_stratified():
     with pytest.raises(TooFewRows, match="1 anomalies and 9 normal rows"):
         split(dataset(10), "holdout")

@@ -14,11 +14,12 @@ from oddkit.cli.options import plugin_option
 def validate(config: Path) -> None:
     """Check CONFIG and the data files that it names, without running anything."""
     from oddkit.experiments import load_config
+    from oddkit.tables.words import counted
     from oddkit.terminal import plain
 
     loaded = load_config(config)
     counts = " × ".join(f"{count:,}" for count in loaded.sizes.values())
-    cells = f"{loaded.cell_count:,} cells ({' × '.join(loaded.sizes)}: {counts})"
+    cells = f"{counted(loaded.cell_count, 'cell')} ({' × '.join(loaded.sizes)}: {counts})"
     click.echo(plain(f"{config} is valid: {cells}."))
 
 

@@ -27,7 +27,8 @@ class Survey(NamedTuple):
 def survey_columns(dataset: Dataset, told: Mapping[str, Any]) -> Survey:
     """Find the columns to leave out, and refuse one that gives away the label.
 
-    IDs are judged on all rows: a sample's row numbers pass for measurements, and may tell labels.
+    Every split then uses the same columns. In a sample, row numbers would pass for a measure, and
+    a column that only anomalies vary in for a constant.
     """
     if isinstance(dataset.X, np.ndarray) and not told:
         return Survey(ColumnChoice(), dataset.X.shape[1], {})
@@ -46,7 +47,8 @@ def survey_columns(dataset: Dataset, told: Mapping[str, Any]) -> Survey:
                 )
     unused = [column for column in preparation.columns if not column.is_used]
     drop = [each.name for each in unused if each.kind in ("identifier", "text", "dropped")]
-    choice = ColumnChoice(tuple(drop), tuple(keep), tuple(kinds.items()))
+    used = () if isinstance(dataset.X, np.ndarray) else tuple(each.name for each in table.columns)
+    choice = ColumnChoice(tuple(drop), used, tuple(kinds.items()))
     left_out = {each.name: each.remark for each in unused if each.kind != "dropped"}
     return Survey(choice, table.shape[1], left_out)
 
