@@ -12,11 +12,12 @@ nav:
       - Coming from PyOD or scikit-learn: guides/migrating.md
   - Benchmarks:
       - Running benchmarks: benchmarks.md
+      - Protocols and studies: protocols.md
       - Data and metrics: data.md
       - The report: report.md
       - The run folder: run-folder.md
       - Other libraries' detectors: baselines.md
-      - Reproducing ADBench: adbench.md
+      - Reproducing published results: adbench.md
   - Your own table:
       - Scoring a file: scoring.md
       - Reading and preparing tables: tables.md
