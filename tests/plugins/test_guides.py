@@ -57,3 +57,8 @@ def test_the_plugin_guide_ends_with_a_new_detector_in_a_report_and_the_manual(fo
     page = (shell.folder / "manual/detectors/mad.html").read_text("utf-8")
     for part in ("<mfrac>", "combine", "doi.org/10.1080", "ROC AUC: ", 'src="mad.png"'):
         assert part in page
+    with (shell.folder / "extras/results.csv").open() as file:
+        assert [(row["detector"], row["status"]) for row in csv.DictReader(file)] == [
+            ("envelope", "ok"),
+            ("knn", "ok"),
+        ]
