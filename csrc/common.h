@@ -43,6 +43,46 @@ INLINE const double *row_of(const odd_table *table, int64_t row) {
     return table->values + row * table->columns;
 }
 
+INLINE bool is_lean(const odd_table *table) { return table->singles || table->divisors; }
+INLINE int64_t stored_columns(const odd_table *table) { return table->columns - !!table->divisors; }
+
+/* For scalars or vectors. A zero row's second divisor is infinite. */
+#define UNIT_VALUE(value, divisors) ((value) / (divisors)[0] / (divisors)[1] + 0.0)
+
+/* Writes `count` columns of any table's row, from column `first` on. */
+INLINE void read_columns(const odd_table *table, int64_t row, int64_t first, int64_t count,
+                         double *restrict out) {
+    int64_t d = stored_columns(table), stored = MIN(count, d - first), at = row * d + first;
+    if (table->singles)
+        for (int64_t j = 0; j < stored; j++) out[j] = table->singles[at + j];
+    else memcpy(out, table->values + at, stored * sizeof *out);
+    if (!table->divisors) return;
+    const double *divisors = table->divisors + 2 * row;
+    for (int64_t j = 0; j < stored; j++) out[j] = UNIT_VALUE(out[j], divisors);
+    if (stored < count) out[stored] = divisors[1] == INFINITY;
+}
+
+INLINE double value_at(const odd_table *table, int64_t row, int64_t column) {
+    double value = 0;
+    if (!is_lean(table)) return row_of(table, row)[column];
+    read_columns(table, row, column, 1, &value);
+    return value;
+}
+
+/* Any table's row. Only a lean one needs `room`, for a row. */
+INLINE const double *read_row(const odd_table *table, int64_t row, double *room) {
+    if (!is_lean(table)) return row_of(table, row);
+    read_columns(table, row, 0, table->columns, room);
+    return room;
+}
+
+/* Asks for the start of a row, after which the processor fetches the rest unasked. */
+INLINE void prefetch_row(const odd_table *table, int64_t row) {
+    int64_t size = stored_columns(table) * (table->singles ? sizeof(float) : sizeof(double));
+    const char *start = table->singles ? (const char *)table->singles : (const char *)table->values;
+    for (int64_t i = 0; i < MIN(size, 1024); i += 64) __builtin_prefetch(start + row * size + i);
+}
+
 INLINE bool same_row(const double *a, const double *b, int64_t columns) {
     for (int64_t j = 0; a != b && j < columns; j++)
         if (a[j] != b[j]) return false;

@@ -8,9 +8,9 @@ INLINE double median_of_three(double a, double b, double c) {
 }
 
 /* A median of medians ignores outliers, and turns a column's usual value into exactly zero. */
-static double robust_centre(const double **sample, int64_t column) {
+static double robust_centre(const odd_table *table, const int64_t *sample, int64_t column) {
     double value[SAMPLES];
-    for (int i = 0; i < SAMPLES; i++) value[i] = sample[i][column];
+    for (int i = 0; i < SAMPLES; i++) value[i] = value_at(table, sample[i], column);
     for (int left = SAMPLES / 3; left; left /= 3)
         for (int i = 0; i < left; i++)
             value[i] = median_of_three(value[i], value[i + left], value[i + 2 * left]);
@@ -18,12 +18,15 @@ static double robust_centre(const double **sample, int64_t column) {
 }
 
 /* The median of the rows' largest offsets from the origin, leaving out zeros. */
-static double typical_size(const double **sample, const double *origin, int64_t columns) {
+static double typical_size(const odd_table *table, const int64_t *sample, const double *origin) {
     double sorted[SAMPLES];
     int count = 0;
     for (int i = 0; i < SAMPLES; i++) {
         double size = 0;
-        for (int64_t j = 0; j < columns; j++) size = MAX(size, fabs(sample[i][j] - origin[j]));
+        for (int64_t j = 0; j < table->columns; j++) {
+            double offset = fabs(value_at(table, sample[i], j) - origin[j]);
+            size = MAX(size, offset);
+        }
         if (size == 0) continue;
         int place = count++;
         for (; place && sorted[place - 1] > size; place--) sorted[place] = sorted[place - 1];
@@ -37,13 +40,13 @@ const Frame *frame_fit(Job *job, Arena *arena, const odd_table *table, const int
     Frame *frame = TAKE(arena, job, Frame, 1);
     double *origin = TAKE(arena, job, double, table->columns);
     if (!frame || !origin) return NULL;
-    const double *sample[SAMPLES];
+    int64_t sample[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
         int64_t position = sample_position(i, SAMPLES, count);
-        sample[i] = row_of(table, rows ? rows[position] : position);
+        sample[i] = rows ? rows[position] : position;
     }
-    for (int64_t j = 0; j < table->columns; j++) origin[j] = robust_centre(sample, j);
-    int shift = TYPICAL_EXPONENT - ilogb(typical_size(sample, origin, table->columns));
+    for (int64_t j = 0; j < table->columns; j++) origin[j] = robust_centre(table, sample, j);
+    int shift = TYPICAL_EXPONENT - ilogb(typical_size(table, sample, origin));
     *frame = (Frame){origin, ldexp(1, MAX(-LARGEST_SHIFT, MIN(shift, LARGEST_SHIFT)))};
     return frame;
 }

@@ -20,12 +20,19 @@ static double tree_key_cycles(const odd_index *index, double count) {
     return count * (0.5 + d / (d < 32 ? 6 : 3.5)); /* wide leaves fall out of the cache */
 }
 
+static double pair_cycles(int metric, int64_t columns, double active_words) {
+    return 0.4 + (has_squared_keys(metric) ? active_words / 20 : columns / 14.0);
+}
+
+double odd_pair_cycles(int metric, int64_t columns) {
+    return pair_cycles(metric, columns, columns / 2.0);
+}
+
 static double scan_key_cycles(const odd_index *index) {
-    double d = index->table.columns, pair;
-    if (!has_squared_keys(index->metric)) pair = d / 14;
-    else pair = (index->scan ? index->scan->active_words : d / 2) / 20;
+    double d = index->table.columns;
+    double pair = pair_cycles(index->metric, d, index->scan ? index->scan->active_words : d / 2);
     /* A wide table's own rows share their keys, which saves up to a half. */
-    return index->table.rows * (0.4 + pair) * (d >= 32 ? 0.7 : 1);
+    return index->table.rows * pair * (d >= 32 ? 0.7 : 1);
 }
 
 typedef struct {
@@ -45,9 +52,23 @@ static int count_remote(const odd_index *index, const double *distances, int64_t
     return remote;
 }
 
+/* A tree, and a sparse table's distances, read single values all over a plain table. */
+static void make_plain(Job *job, odd_index *index, Arena *arena) {
+    odd_table lean = index->table;
+    if (!is_lean(&lean)) return;
+    double *values = TAKE(arena, job, double, lean.rows *lean.columns);
+    if (!values) return;
+    for (int64_t row = 0; row < lean.rows; row++) read_row(&lean, row, values + row * lean.columns);
+    index->table = (odd_table){values, lean.rows, lean.columns};
+}
+
 static void build(Job *job, odd_index *index, int engine) {
-    if (engine == ODD_TREE) index->tree = tree_build(job, &index->table, &index->tree_memory);
-    else scan_build(job, index, &index->scan_memory, kernels_for(job->options.isa)->pack);
+    if (engine == ODD_TREE) {
+        make_plain(job, index, &index->tree_memory);
+        if (job_ok(job)) index->tree = tree_build(job, &index->table, &index->tree_memory);
+    } else if (scan_build(job, index, &index->scan_memory) && index->scan->sparse) {
+        make_plain(job, index, &index->table_memory);
+    }
 }
 
 static Trial try_engine(Job *job, odd_index *index, int engine, odd_table probes) {
@@ -69,23 +90,29 @@ static Trial try_engine(Job *job, odd_index *index, int engine, odd_table probes
     return (Trial){exact + scan_key_cycles(index), count_remote(index, distances, PROBE_K)};
 }
 
-static void build_faster(Job *job, odd_index *index, odd_table probes) {
-    bool wide = index->table.columns >= WIDE_COLUMNS;
+static void build_faster(Job *job, odd_index *index, odd_table probes, bool favors_scan) {
+    bool wide = favors_scan || index->table.columns >= WIDE_COLUMNS;
     int first = wide ? ODD_SCAN : ODD_TREE, second = wide ? ODD_TREE : ODD_SCAN;
+    if (!wide) make_plain(job, index, &index->table_memory);
     Trial trial = try_engine(job, index, first, probes);
     if (!job_ok(job)) return;
+    index->cycles = trial.cycles;
     double usual_scan = scan_key_cycles(index) + exact_cycles(index, 2 * PROBE_K);
-    bool tree_is_futile = index->table.rows <= SHORT_ROWS || trial.remote > PROBES * 3 / 4;
+    bool tree_is_futile =
+        favors_scan || index->table.rows <= SHORT_ROWS || trial.remote > PROBES * 3 / 4;
     if (wide ? tree_is_futile && trial.cycles <= 3 * usual_scan : trial.cycles <= usual_scan)
         return;
 
-    int loser = try_engine(job, index, second, probes).cycles < trial.cycles ? first : second;
+    odd_table table = index->table; /* a losing tree takes its plain copy with it */
+    index->cycles = try_engine(job, index, second, probes).cycles;
+    int loser = index->cycles < trial.cycles ? first : second;
+    if (loser == second) index->cycles = trial.cycles, index->table = table;
     arena_free(loser == ODD_TREE ? &index->tree_memory : &index->scan_memory);
     if (loser == ODD_TREE) index->tree = NULL;
     else index->scan = NULL;
 }
 
-static void build_fastest(Job *job, odd_index *index) {
+static void build_fastest(Job *job, odd_index *index, bool favors_scan) {
     const odd_table *table = &index->table;
     if (table->columns <= ALWAYS_TREE_COLUMNS || table->rows <= BATCH) {
         build(job, index, ODD_TREE);
@@ -95,9 +122,9 @@ static void build_fastest(Job *job, odd_index *index) {
     double *probes = TAKE(&scratch, job, double, PROBES * table->columns);
     if (!probes) return;
     for (int i = 0; i < PROBES; i++)
-        memcpy(probes + i * table->columns, row_of(table, sample_position(i, PROBES, table->rows)),
-               table->columns * sizeof *probes);
-    build_faster(job, index, (odd_table){probes, PROBES, table->columns});
+        read_columns(table, sample_position(i, PROBES, table->rows), 0, table->columns,
+                     probes + i * table->columns);
+    build_faster(job, index, (odd_table){probes, PROBES, table->columns}, favors_scan);
     arena_free(&scratch);
 }
 
@@ -107,17 +134,20 @@ int odd_index_build(odd_options options, odd_table table, int metric, int engine
     if (!index) return ODD_NO_MEMORY;
     index->table = table;
     index->metric = metric;
-    if (engine == ODD_FASTEST) build_fastest(&job, index);
-    else build(&job, index, engine);
+    if (engine == ODD_TREE || engine == ODD_SCAN) build(&job, index, engine);
+    else build_fastest(&job, index, engine == ODD_SCAN_IF_SOUND);
     if (!job_ok(&job)) odd_index_free(index), *out = NULL;
     return job_end(&job);
 }
 
 int odd_index_engine(const odd_index *index) { return index->tree ? ODD_TREE : ODD_SCAN; }
 
+double odd_index_cycles(const odd_index *index) { return index->cycles; }
+
 void odd_index_free(odd_index *index) {
     if (!index) return;
     arena_free(&index->tree_memory);
     arena_free(&index->scan_memory);
+    arena_free(&index->table_memory);
     free(index);
 }

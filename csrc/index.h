@@ -1,5 +1,6 @@
 /* What the public functions hand to the kernels. */
 #pragma once
+#include "cells.h"
 #include "edges.h"
 #include "isolation.h"
 #include "scan.h"
@@ -10,7 +11,8 @@ struct odd_index {
     int metric;
     Tree *tree; /* one of the two engines is kept */
     Scan *scan;
-    Arena tree_memory, scan_memory;
+    double cycles; /* for a query, if a trial has counted them */
+    Arena tree_memory, scan_memory, table_memory;
 };
 
 struct odd_balls {
@@ -33,6 +35,9 @@ typedef struct {
     double *distances;
     int64_t *indices;
 
+    const odd_cells *cells; /* for an approximate search */
+    int64_t probes;
+
     const double *radii;
     const odd_balls *balls;
     odd_edges *edges;
@@ -45,6 +50,22 @@ typedef struct {
 INLINE int64_t search_query(const Search *search, int64_t position) {
     return search->order ? search->order[position] : position;
 }
+
+/* Room for read_row. */
+INLINE double *row_room(Worker *worker, const odd_table *table) {
+    return is_lean(table) ? TAKE(&worker->scratch, worker->job, double, table->columns) : NULL;
+}
+
+/* Takes note that the worker's loop, which is most of the search, has this many items. */
+INLINE void report_progress(const Worker *worker, int64_t items) {
+    double *progress = worker->job->options.progress;
+    if (progress && worker->is_caller) *progress = MAX(*progress, (double)worker->begin / items);
+}
+
+typedef struct {
+    odd_table table;
+    double *units, *divisors; /* one of the two is written */
+} Scaling;
 
 typedef struct {
     int metric;
@@ -63,13 +84,18 @@ typedef struct {
 /* The code under kernels/, compiled for one instruction set. */
 typedef struct {
     int isa;
-    Work *pairwise;  /* given a Pairwise */
-    Work *among;     /* given Groups */
-    Work *pack;      /* given an odd_index */
-    Work *walk_tree; /* given a Search */
-    Work *scan_rows; /* given a Search */
+    Work *pairwise;   /* given a Pairwise */
+    Work *among;      /* given Groups */
+    Work *scale_rows; /* given a Scaling */
+    Work *pack;       /* given a Packing */
+    Work *walk_tree;  /* given a Search */
+    Work *scan_rows;  /* given a Search */
     /* Answers what it can of a search among the indexed rows, and lists the rest in `left`. */
     int64_t (*scan_pairs)(Job *job, Search *search, int32_t *left);
+    Work *average_cells; /* given an Averaging */
+    Work *rank_cells;    /* given a Ranking */
+    /* The same as scan_pairs, for any search that has cells. */
+    int64_t (*scan_cells)(Job *job, Search *search, int32_t *left);
     Work *walk_forest; /* given a ForestWalk */
     Work *order_rows;  /* given an Ordering */
     Work *grow_trees;  /* given a Planting */

@@ -4,52 +4,81 @@
 enum { ODD_EUCLIDEAN, ODD_MANHATTAN, ODD_CHEBYSHEV, ODD_COSINE };
 enum { ODD_PORTABLE, ODD_NEON, ODD_AVX2, ODD_AVX512 };
 enum { ODD_OK, ODD_NO_MEMORY, ODD_INTERRUPTED, ODD_TOO_MANY_EDGES, ODD_NOT_TREES };
-enum { ODD_FASTEST, ODD_TREE, ODD_SCAN };
+enum { ODD_FASTEST, ODD_TREE, ODD_SCAN, ODD_SCAN_IF_SOUND /* a tree only where keys are poor */ };
 
 /* Row numbers are 32-bit, and rounding errors stay bounded up to this many columns. */
 enum { ODD_MAX_ROWS = 2000000000, ODD_MAX_COLUMNS = 4000000 };
 
-/* Finite values in row order. Under ODD_COSINE they come from odd_unit_rows. */
+/* Finite values in row order. Under ODD_COSINE they come from odd_unit_rows.
+ *
+ * A table with either of the last two fields is lean: its float64 rows are worked out as they are
+ * read. Only an index, a scan's queries and the functions that say so take a lean table. */
 typedef struct {
     const double *values;
     int64_t rows, columns;
+    const float *singles;   /* in place of `values` */
+    const double *divisors; /* from odd_unit_divisors; the last column is then not stored */
 } odd_table;
 
 typedef struct {
     int threads;
     int isa;                  /* the widest instruction set allowed */
     int (*interrupted)(void); /* asked every 50 ms, on the calling thread; may be NULL */
+    double *progress;         /* the share of a search that is done by then; may be NULL */
 } odd_options;
 
 typedef struct odd_index odd_index;
+typedef struct odd_cells odd_cells;
 typedef struct odd_balls odd_balls;
 typedef struct odd_edges odd_edges;
 
 /* The instruction set that runs on this processor under a cap. */
 int odd_isa(int cap);
 
-/* 0 if a value is NaN or infinite, else 1; the second form uses threads. */
+/* 0 if a value is NaN or infinite, else 1; the second form uses threads, and takes singles. */
 int odd_finite(const double *values, int64_t count);
 int odd_all_finite(odd_options options, odd_table table, int *finite);
 
 /* Writes rows of length 1 with one more column, which is 1 for a zero row and 0 for the rest. */
 int odd_unit_rows(odd_options options, odd_table table, double *out);
 
+/* Writes two numbers a row, with which a lean table gives the same rows. Both take singles. */
+int odd_unit_divisors(odd_options options, odd_table table, double *out);
+
 int odd_pairwise(odd_options options, int metric, odd_table x, odd_table y, double *out);
 
-/* The size by size distances within each group of a table's rows, on the calling thread. */
+/* The size by size distances within each group of any table's rows, on the calling thread. */
 int odd_among(odd_options options, int metric, odd_table table, const int64_t *members,
               int64_t groups, int64_t size, double *out);
 
 /* The index borrows the table's values. Once built it never changes, so threads may share it. */
 int odd_index_build(odd_options options, odd_table table, int metric, int engine, odd_index **out);
 int odd_index_engine(const odd_index *index);
+double odd_index_cycles(const odd_index *index);     /* for a row's neighbours; 0 if not tried */
+double odd_pair_cycles(int metric, int64_t columns); /* the same, for one key of a dense scan */
 void odd_index_free(odd_index *index);
 
-/* Each query's k nearest rows, ordered by distance and then by row number. With NULL for the
- * queries' values the indexed rows are the queries, and none is its own neighbour. */
+/* Each query's k nearest rows, ordered by distance and then by row number. With no columns
+ * in `queries` the indexed rows are the queries, and none is its own neighbour. */
 int odd_nearest(odd_options options, const odd_index *index, odd_table queries, int64_t k,
                 double *distances, int64_t *indices);
+
+/* Groups the rows of a scan into at most `count` cells, for approximate searches at up to this k.
+ * It borrows the index. */
+int odd_cells_build(odd_options options, const odd_index *index, int64_t count, int64_t k,
+                    odd_cells **out);
+int64_t odd_cells_count(const odd_cells *cells);
+const int32_t *odd_cells_of_rows(const odd_cells *cells); /* -1 for a copy past the k-th */
+void odd_cells_free(odd_cells *cells);
+
+/* For each query, the `probes` cells with the nearest centres, in order. */
+int odd_cells_rank(odd_options options, const odd_cells *cells, odd_table queries, int64_t probes,
+                   int32_t *out);
+
+/* As odd_nearest, but a query meets only the rows of those cells. An indexed row also meets the
+ * rows of its own cell, and every row that comes there. */
+int odd_nearest_in_cells(odd_options options, const odd_cells *cells, odd_table queries, int64_t k,
+                         int64_t probes, double *distances, int64_t *indices);
 
 /* The rows no farther from each query than its radius, in the same order. */
 int odd_within(odd_options options, const odd_index *index, odd_table queries, const double *radii,

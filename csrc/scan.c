@@ -2,7 +2,8 @@
 
 enum { SAMPLES = 15, SPARSE_BELOW_ONE_IN = 6 };
 
-Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns) {
+Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns,
+                   bool as_queries) {
     int64_t width = has_squared_keys(metric) ? pieces(columns, 2) : columns;
     rows = round_up(rows, BATCH);
     return (Panels){
@@ -11,10 +12,15 @@ Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t col
         .steps = TAKE(arena, job, float, rows),
         .offsets = TAKE(arena, job, float, rows),
         .lengths = TAKE(arena, job, float, rows),
-        .active = TAKE(arena, job, int32_t, rows / QUAD * (width + 1)),
+        .active = as_queries ? TAKE(arena, job, int32_t, rows / QUAD * (width + 1)) : NULL,
         .occupied = TAKE(arena, job, uint64_t, rows *occupied_words(columns)),
         .hashes = TAKE(arena, job, uint64_t, rows),
     };
+}
+
+void panels_fill(Job *job, Packing packing, int64_t count) {
+    job_run(job, count, BATCH, 100 + 3.0 * packing.table->columns,
+            kernels_for(job->options.isa)->pack, &packing);
 }
 
 static bool is_sparse(const odd_table *table, const Panels *panels) {
@@ -39,7 +45,12 @@ static void link_copies(Job *job, const odd_table *table, Scan *scan) {
     Arena scratch = {0};
     int bits = 65 - __builtin_clzll(table->rows);
     int32_t *latest = TAKE(&scratch, job, int32_t, 1LL << bits);
-    if (!latest) return;
+    int64_t d = table->columns;
+    double *room = TAKE(&scratch, job, double, 2 * d);
+    if (!latest || !room) {
+        arena_free(&scratch);
+        return;
+    }
     memset(latest, -1, sizeof *latest << bits);
     const uint64_t *hashes = scan->panels.hashes;
     for (int32_t row = 0; row < table->rows; row++) {
@@ -48,8 +59,8 @@ static void link_copies(Job *job, const odd_table *table, Scan *scan) {
             slot = (slot + 1) & low_bits(bits);
         int32_t earlier = latest[slot];
         latest[slot] = row;
-        bool is_copy =
-            earlier >= 0 && same_row(row_of(table, earlier), row_of(table, row), table->columns);
+        bool is_copy = earlier >= 0 &&
+                       same_row(read_row(table, earlier, room), read_row(table, row, room + d), d);
         scan->earlier_copy[row] = is_copy ? earlier : -1;
         scan->copies_before[row] = is_copy ? scan->copies_before[earlier] + 1 : 0;
         scan->most_copies = MAX(scan->most_copies, scan->copies_before[row] + 1);
@@ -57,17 +68,17 @@ static void link_copies(Job *job, const odd_table *table, Scan *scan) {
     arena_free(&scratch);
 }
 
-Scan *scan_build(Job *job, odd_index *index, Arena *arena, Work *pack) {
+Scan *scan_build(Job *job, odd_index *index, Arena *arena) {
     const odd_table *table = &index->table;
     Scan *scan = index->scan = TAKE(arena, job, Scan, 1);
     if (!scan) return NULL;
     *scan = (Scan){
         .frame = frame_fit(job, arena, table, NULL, table->rows),
-        .panels = panels_take(arena, job, index->metric, table->rows, table->columns),
+        .panels = panels_take(arena, job, index->metric, table->rows, table->columns, true),
         .earlier_copy = TAKE(arena, job, int32_t, table->rows),
         .copies_before = TAKE(arena, job, int32_t, table->rows),
     };
-    job_run(job, table->rows, BATCH, 100 + 3.0 * table->columns, pack, index);
+    panels_fill(job, (Packing){index, table, NULL, &scan->panels}, table->rows);
     if (!job_ok(job)) return NULL;
     scan->sparse = is_sparse(table, &scan->panels);
     scan->active_words = mean_active_words(table, &scan->panels);

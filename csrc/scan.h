@@ -28,10 +28,20 @@ typedef struct {
     double active_words; /* in a typical quad */
 } Scan;
 
-Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns);
+/* Some rows of a table, to be put into panels in an index's frame. */
+typedef struct {
+    const odd_index *index;
+    const odd_table *table;
+    const int32_t *rows; /* NULL for all, in turn */
+    const Panels *panels;
+} Packing;
 
-/* `pack` fills the panels of a job's rows, given the index. */
-Scan *scan_build(Job *job, odd_index *index, Arena *arena, Work *pack);
+/* Only panels that serve as queries list their active words. */
+Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns,
+                   bool as_queries);
+void panels_fill(Job *job, Packing packing, int64_t count);
+
+Scan *scan_build(Job *job, odd_index *index, Arena *arena);
 
 /* The rows' offsets, hiding each row that k earlier copies keep out of any k nearest. */
 const float *offsets_without_spare_copies(Job *job, const odd_index *index, int64_t k,

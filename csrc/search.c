@@ -40,9 +40,13 @@ void search_scan(Job *job, Search *search) {
     const Kernels *kernels = kernels_for(job->options.isa);
     Arena scratch = {0};
     search->offsets = offsets_without_spare_copies(job, index, search->k, &scratch);
-    if (search->drops_self) {
-        int32_t *left = TAKE(&scratch, job, int32_t, search->count);
-        if (job_ok(job)) search->count = kernels->scan_pairs(job, search, left);
+    if (search->drops_self || search->cells) {
+        int64_t all = search->count;
+        int32_t *left = TAKE(&scratch, job, int32_t, all);
+        if (job_ok(job) && search->cells) search->count = kernels->scan_cells(job, search, left);
+        /* Sharing keys makes all rows as cheap as half of them. */
+        if (job_ok(job) && search->drops_self && search->count > all / 2)
+            search->count = kernels->scan_pairs(job, search, left);
         search->order = left;
     }
     double cycles =
@@ -59,15 +63,27 @@ static int run(Job *job, Search *search) {
     return job_end(job);
 }
 
+static Search nearest_search(const odd_index *index, odd_table queries, int64_t k,
+                             double *distances, int64_t *indices) {
+    bool self = !queries.columns;
+    return (Search){.index = index,
+                    .queries = self ? index->table : queries,
+                    .k = k + self,
+                    .drops_self = self,
+                    .distances = distances,
+                    .indices = indices};
+}
+
 int odd_nearest(odd_options options, const odd_index *index, odd_table queries, int64_t k,
                 double *distances, int64_t *indices) {
-    bool self = !queries.values;
-    Search search = {.index = index,
-                     .queries = self ? index->table : queries,
-                     .k = k + self,
-                     .drops_self = self,
-                     .distances = distances,
-                     .indices = indices};
+    Search search = nearest_search(index, queries, k, distances, indices);
+    return run(&(Job){.options = options}, &search);
+}
+
+int odd_nearest_in_cells(odd_options options, const odd_cells *cells, odd_table queries, int64_t k,
+                         int64_t probes, double *distances, int64_t *indices) {
+    Search search = nearest_search(cells->index, queries, k, distances, indices);
+    search.cells = cells, search.probes = probes;
     return run(&(Job){.options = options}, &search);
 }
 

@@ -4,7 +4,7 @@
 enum { VALUES_A_TASK = 1 << 15, PAIRWISE_ROWS_A_TASK = 16, GROUPS_A_TASK = 16 };
 
 typedef struct {
-    const double *values;
+    odd_table table;
     atomic_bool finite;
 } Check;
 
@@ -15,52 +15,45 @@ int odd_finite(const double *values, int64_t count) {
     return !(carries >> 63);
 }
 
+static bool singles_are_finite(const float *values, int64_t count) {
+    int finite = 1;
+    for (int64_t i = 0; i < count; i++) finite &= fabsf(values[i]) <= FLT_MAX;
+    return finite;
+}
+
 static void check_values(Worker *worker, void *context) {
     Check *check = context;
-    while (next_task(worker))
-        if (!odd_finite(check->values + worker->begin, worker->end - worker->begin))
+    const odd_table *table = &check->table;
+    while (next_task(worker)) {
+        int64_t first = worker->begin, count = worker->end - first;
+        if (!(table->singles ? singles_are_finite(table->singles + first, count)
+                             : odd_finite(table->values + first, count)))
             check->finite = false;
+    }
 }
 
 int odd_all_finite(odd_options options, odd_table table, int *finite) {
     Job job = {.options = options};
-    Check check = {table.values, true};
+    Check check = {table, true};
     job_run(&job, table.rows * table.columns, VALUES_A_TASK, 0.5, check_values, &check);
     *finite = check.finite;
     return job_end(&job);
 }
 
-typedef struct {
-    odd_table table;
-    double *out;
-} Scaling;
-
-/* Dividing by the largest value first avoids overflow, and gives proportional rows equal results.
- */
-static void unit_row(const double *row, int64_t d, double *out) {
-    double largest = 0, squares = 0;
-    for (int64_t j = 0; j < d; j++) largest = MAX(largest, fabs(row[j]));
-    out[d] = largest == 0;
-    if (largest == 0) largest = 1;
-    for (int64_t j = 0; j < d; j++) out[j] = row[j] / largest;
-    for (int64_t j = 0; j < d; j++) squares += out[j] * out[j];
-    double length = sqrt(MAX(squares, 1));
-    for (int64_t j = 0; j < d; j++) out[j] = out[j] / length + 0.0; /* no negative zeros */
-}
-
-static void scale_rows(Worker *worker, void *context) {
-    const Scaling *scaling = context;
-    int64_t d = scaling->table.columns;
-    while (next_task(worker))
-        for (int64_t i = worker->begin; i < worker->end; i++)
-            unit_row(row_of(&scaling->table, i), d, scaling->out + i * (d + 1));
+static int scale_table(odd_options options, Scaling scaling) {
+    Job job = {.options = options};
+    int64_t d = scaling.table.columns;
+    job_run(&job, scaling.table.rows, pieces(VALUES_A_TASK, d), 30 + 4.0 * d,
+            kernels_for(options.isa)->scale_rows, &scaling);
+    return job_end(&job);
 }
 
 int odd_unit_rows(odd_options options, odd_table table, double *out) {
-    Job job = {.options = options};
-    job_run(&job, table.rows, pieces(VALUES_A_TASK, table.columns), 30 + 10.0 * table.columns,
-            scale_rows, &(Scaling){table, out});
-    return job_end(&job);
+    return scale_table(options, (Scaling){table, .units = out});
+}
+
+int odd_unit_divisors(odd_options options, odd_table table, double *out) {
+    return scale_table(options, (Scaling){table, .divisors = out});
 }
 
 int odd_pairwise(odd_options options, int metric, odd_table x, odd_table y, double *out) {

@@ -7,6 +7,7 @@ typedef struct {
     Search *search;
     Worker *worker;
     Ruler ruler;
+    double *query_room;
     Gauge gauge;
     double radius;    /* no row of the answer is farther */
     int64_t last_row; /* nor, at exactly that distance, has a higher number */
@@ -37,6 +38,7 @@ static void collector_open(Collector *c, Worker *worker, Search *search) {
         .search = search,
         .worker = worker,
         .ruler = {.metric = search->index->metric, .table = search->index->table},
+        .query_room = row_room(worker, &search->queries),
         .waiting = {TAKE(&worker->scratch, worker->job, float, room),
                     TAKE(&worker->scratch, worker->job, int32_t, room), 0},
         .crowd = crowd,
@@ -46,7 +48,7 @@ static void collector_open(Collector *c, Worker *worker, Search *search) {
 
 /* Starts on a query. The gauge must be set next. */
 INLINE void collector_start(Collector *c, int64_t query) {
-    c->ruler.query = row_of(&c->search->queries, query);
+    c->ruler.query = read_row(&c->search->queries, query, c->query_room);
     c->radius = c->search->radii ? c->search->radii[query] : INFINITY;
     c->last_row = INT32_MAX;
     c->waiting.count = c->found_count = c->measured = 0;

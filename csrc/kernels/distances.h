@@ -35,6 +35,10 @@ INLINE vd load_up_to(const double *from, int64_t count) {
     return count >= DOUBLE_LANES ? vd_load(from) : vd_load_first(from, MAX(count, 0));
 }
 
+INLINE vd add_gaps(int metric, vd sum, vd gaps) {
+    return combine(metric, sum, metric == ODD_EUCLIDEAN ? gaps * gaps : vd_abs(gaps));
+}
+
 /* Adds the first `count` columns, 8 at most, to one pair's partial sums. */
 INLINE void add_columns(int metric, vd *sums, const double *a, const double *b, int count,
                         double scale) {
@@ -43,7 +47,7 @@ INLINE void add_columns(int metric, vd *sums, const double *a, const double *b, 
         if (part && first >= count) break;
         vd gap =
             (load_up_to(a + first, count - first) - load_up_to(b + first, count - first)) * scale;
-        sums[part] = combine(metric, sums[part], metric == ODD_EUCLIDEAN ? gap * gap : vd_abs(gap));
+        sums[part] = add_gaps(metric, sums[part], gap);
     }
 }
 
@@ -68,6 +72,31 @@ INLINE vd dense_sums(int metric, const Ruler *ruler, const int32_t *rows, double
         UNROLLED_FOR (int i = 0; i < DOUBLE_LANES; i++)
             add_columns(metric, sums + i * PARTS, ruler->query + j, row[i] + j, d % SUMS, scale);
     }
+    return fold_sums(metric, sums);
+}
+
+/* What read_columns gives, for a vector of stored columns. */
+INLINE vd read_vector(const odd_table *table, int64_t row, int64_t column) {
+    int64_t at = row * stored_columns(table) + column;
+    vd values = table->singles ? vd_load_singles(table->singles + at) : vd_load(table->values + at);
+    return table->divisors ? UNIT_VALUE(values, table->divisors + 2 * row) : values;
+}
+
+INLINE vd lean_sums(int metric, const Ruler *ruler, const int32_t *rows, double scale) {
+    const odd_table table = ruler->table;
+    int64_t whole = stored_columns(&table) / SUMS * SUMS, rest = table.columns - whole;
+    vd sums[SUMS] = {0};
+    for (int64_t first = 0; first < whole; first += SUMS)
+        UNROLLED_FOR (int i = 0; i < SUMS; i++) {
+            int64_t j = first + i % PARTS * DOUBLE_LANES;
+            vd gaps = vd_load(ruler->query + j) - read_vector(&table, rows[i / PARTS], j);
+            sums[i] = add_gaps(metric, sums[i], gaps * scale);
+        }
+    if (!rest) return fold_sums(metric, sums);
+    double ends[DOUBLE_LANES][SUMS];
+    for (int i = 0; i < DOUBLE_LANES; i++) read_columns(&table, rows[i], whole, rest, ends[i]);
+    UNROLLED_FOR (int i = 0; i < DOUBLE_LANES; i++)
+        add_columns(metric, sums + i * PARTS, ruler->query + whole, ends[i], rest, scale);
     return fold_sums(metric, sums);
 }
 
@@ -110,35 +139,42 @@ INLINE vd sparse_sums(int metric, const Ruler *ruler, const int32_t *rows) {
 /* Redoes such sums at another scale. The clamps keep a distance monotone in each difference. */
 static void mend_extremes(const Ruler *ruler, const int32_t *rows, const double *squares,
                           double *out) {
+    bool lean = is_lean(&ruler->table);
     for (int large = 0; large < 2; large++) {
         double scale = large ? 0x1p-600 : 0x1p600;
         vd square = vd_load(squares);
         uint32_t wrong = large ? vd_at_most(vd_all(MOST_SQUARE), square)
                                : vd_at_most(square, vd_all(LEAST_SQUARE));
-        for (uint32_t bits = large ? 0 : wrong; bits; bits &= bits - 1) /* most zeros are true */
+        for (uint32_t bits = large || lean ? 0 : wrong; bits;
+             bits &= bits - 1) /* most zeros are true */
             if (same_row(ruler->query, row_of(&ruler->table, rows[__builtin_ctz(bits)]),
                          ruler->table.columns))
                 wrong ^= bits & -bits;
         if (!wrong) continue;
-        vd redone = vd_sqrt(dense_sums(ODD_EUCLIDEAN, ruler, rows, scale)) * (1 / scale);
+        vd sums = lean ? lean_sums(ODD_EUCLIDEAN, ruler, rows, scale)
+                       : dense_sums(ODD_EUCLIDEAN, ruler, rows, scale);
+        vd redone = vd_sqrt(sums) * (1 / scale);
         redone = large ? vd_min(vd_max(redone, vd_all(sqrt(MOST_SQUARE))), vd_all(DBL_MAX))
                        : vd_min(redone, vd_all(sqrt(LEAST_SQUARE)));
         for (; wrong; wrong &= wrong - 1) out[__builtin_ctz(wrong)] = redone[__builtin_ctz(wrong)];
     }
 }
 
-INLINE void measure_as(int metric, const Ruler *ruler, const int32_t *rows, int64_t count,
-                       double *out) {
+INLINE void measure_as(int metric, bool lean, const Ruler *ruler, const int32_t *rows,
+                       int64_t count, double *out) {
     int64_t last = ruler->table.columns - 1;
     for (int64_t i = 0; i < count; i += DOUBLE_LANES) {
-        vd sums = ruler->occupied ? sparse_sums(metric, ruler, rows + i)
-                                  : dense_sums(metric, ruler, rows + i, 1);
+        vd sums = lean              ? lean_sums(metric, ruler, rows + i, 1)
+                  : ruler->occupied ? sparse_sums(metric, ruler, rows + i)
+                                    : dense_sums(metric, ruler, rows + i, 1);
         if (metric != ODD_EUCLIDEAN) {
             vd_store(out + i, vd_min(sums, vd_all(DBL_MAX)));
         } else if (ruler->metric == ODD_COSINE) {
             vd_store(out + i, vd_min(sums * 0.5, vd_all(2)));
             for (int64_t r = i; r < i + DOUBLE_LANES; r++) /* just one of the two is a zero row */
-                if (row_of(&ruler->table, rows[r])[last] != ruler->query[last]) out[r] = 1;
+                if ((lean ? value_at(&ruler->table, rows[r], last)
+                          : row_of(&ruler->table, rows[r])[last]) != ruler->query[last])
+                    out[r] = 1;
         } else {
             vd_store(out + i, vd_sqrt(sums));
             if (vd_at_most(sums, vd_all(LEAST_SQUARE)) | vd_at_most(vd_all(MOST_SQUARE), sums)) {
@@ -150,7 +186,13 @@ INLINE void measure_as(int metric, const Ruler *ruler, const int32_t *rows, int6
     }
 }
 
+static __attribute__((noinline)) void measure_lean(const Ruler *ruler, const int32_t *rows,
+                                                   int64_t count, double *out) {
+    FOR_METRIC(ruler->metric, measure_as(constant, true, ruler, rows, count, out));
+}
+
 /* The query's distances to some rows. Both arrays are used up to a multiple of DOUBLE_LANES. */
 static void measure(const Ruler *ruler, const int32_t *rows, int64_t count, double *out) {
-    FOR_METRIC(ruler->metric, measure_as(constant, ruler, rows, count, out));
+    if (is_lean(&ruler->table)) measure_lean(ruler, rows, count, out);
+    else FOR_METRIC(ruler->metric, measure_as(constant, false, ruler, rows, count, out));
 }

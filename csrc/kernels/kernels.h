@@ -2,6 +2,7 @@
  * A file here may use those above it. */
 // clang-format off
 #include "distances.h"
+#include "unit_rows.h"
 #include "pairwise.h"
 #include "sort.h"
 #include "keys.h"
@@ -11,6 +12,9 @@
 #include "tiles.h"
 #include "scan_rows.h"
 #include "scan_pairs.h"
+#include "shortlist.h"
+#include "rank_cells.h"
+#include "scan_cells.h"
 #include "columns.h"
 #include "walk_forest.h"
 #include "order_rows.h"
@@ -18,5 +22,5 @@
 // clang-format on
 
 #define KERNELS(isa)                                                                               \
-    {isa,       pairwise,   among,       pack_index, walk_tree,                                    \
-     scan_rows, scan_pairs, walk_forest, order_rows, grow_trees}
+    {isa,        pairwise,      among,      scale_rows, pack_table,  walk_tree,  scan_rows,        \
+     scan_pairs, average_cells, rank_cells, scan_cells, walk_forest, order_rows, grow_trees}

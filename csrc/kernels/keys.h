@@ -137,3 +137,12 @@ INLINE int sift(const float *keys, int64_t count, float limit, const float *row_
     }
     return found;
 }
+
+/* The position of the first hit in batch `*next`, which moves on once the batch has no more. */
+INLINE int64_t take_hit(Hits *hits, int *next) {
+    uint64_t bits = hits[*next].bits;
+    int64_t at = hits[*next].first + __builtin_ctzll(bits);
+    hits[*next].bits = bits &= bits - 1;
+    *next += !bits;
+    return at;
+}

@@ -7,15 +7,21 @@
 /* Columns go in groups of SUMS, and a group that equals the origin's costs next to nothing. */
 typedef struct {
     const odd_index *index;
+    const odd_table *table;
+    double *room;
     int32_t *starts; /* the first columns of one row's other groups */
     double *scaled;  /* their values in the frame */
     int64_t groups;
 } Packer;
 
-static Packer packer_open(Worker *worker, const odd_index *index) {
+static Packer packer_open(Worker *worker, const odd_index *index, const odd_table *table) {
     int64_t padded = round_up(index->table.columns, SUMS);
-    return (Packer){index, TAKE(&worker->scratch, worker->job, int32_t, padded / SUMS + 1),
-                    TAKE(&worker->scratch, worker->job, double, padded), 0};
+    return (Packer){index,
+                    table,
+                    row_room(worker, table),
+                    TAKE(&worker->scratch, worker->job, int32_t, padded / SUMS + 1),
+                    TAKE(&worker->scratch, worker->job, double, padded),
+                    0};
 }
 
 INLINE void find_occupied(Packer *packer, const double *row, uint64_t *occupied) {
@@ -119,25 +125,26 @@ static void list_active_words(const Packer *packer, const Panels *panels, int64_
     active[0] = count;
 }
 
-/* Fills `slots` slots from `first` on: with the rows, and past them with hidden copies of one. */
-static void pack_rows(Packer *packer, const double **rows, int count, const Panels *panels,
-                      int64_t first, int slots) {
+/* Fills `slots` slots from `first` on: with `count` rows, taken from position `from` of a list or
+ * else of the table, and past them with hidden copies of one. */
+static void pack_rows(Packer *packer, const int32_t *rows, int64_t from, int count,
+                      const Panels *panels, int64_t first, int slots) {
     for (int i = 0; i < slots; i++) {
         if (i % PANEL == 0)
             memset(words_of(panels, first + i), 0, PANEL * panels->width * sizeof(int32_t));
-        pack_row(packer, rows[MIN(i, count - 1)], panels, first + i);
+        int64_t position = from + MIN(i, count - 1), row = rows ? rows[position] : position;
+        if (rows && i + 2 < count) prefetch_row(packer->table, rows[position + 2]);
+        pack_row(packer, read_row(packer->table, row, packer->room), panels, first + i);
         if (i >= count) panels->offsets[first + i] = INFINITY;
-        if (i % QUAD == QUAD - 1) list_active_words(packer, panels, first + i + 1 - QUAD);
+        if (panels->active && i % QUAD == QUAD - 1)
+            list_active_words(packer, panels, first + i + 1 - QUAD);
     }
 }
 
-static void pack_index(Worker *worker, void *context) {
-    const odd_index *index = context;
-    Packer packer = packer_open(worker, index);
-    while (next_task(worker)) {
-        const double *rows[BATCH];
-        int count = worker->end - worker->begin;
-        for (int i = 0; i < count; i++) rows[i] = row_of(&index->table, worker->begin + i);
-        pack_rows(&packer, rows, count, &index->scan->panels, worker->begin, BATCH);
-    }
+static void pack_table(Worker *worker, void *context) {
+    const Packing *packing = context;
+    Packer packer = packer_open(worker, packing->index, packing->table);
+    while (next_task(worker))
+        pack_rows(&packer, packing->rows, worker->begin, worker->end - worker->begin,
+                  packing->panels, worker->begin, BATCH);
 }

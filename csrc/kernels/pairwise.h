@@ -28,6 +28,7 @@ static void among(Worker *worker, void *context) {
     Ruler ruler = {.metric = groups->metric, .table = groups->table};
     int32_t *rows = TAKE(&worker->scratch, worker->job, int32_t, size + SUMS);
     double *distances = TAKE(&worker->scratch, worker->job, double, size + SUMS);
+    double *room = row_room(worker, &groups->table);
     while (next_task(worker))
         for (int64_t group = worker->begin; group < worker->end; group++) {
             double *out = groups->out + group * size * size;
@@ -35,7 +36,7 @@ static void among(Worker *worker, void *context) {
                 rows[i] = groups->members[group * size + MIN(i, size - 1)];
             for (int64_t i = 0; i < size; i++) {
                 if (i % BATCH == BATCH - 1 && !keep_going(worker)) return;
-                ruler.query = row_of(&groups->table, rows[i]);
+                ruler.query = read_row(&groups->table, rows[i], room);
                 measure(&ruler, rows + i + 1, size - i - 1, distances);
                 out[i * size + i] = 0;
                 for (int64_t j = i + 1; j < size; j++)

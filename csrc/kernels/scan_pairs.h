@@ -61,10 +61,7 @@ INLINE void offer_pairs(const Pairs *pairs, int64_t row, const float *keys, Side
     int count = sift(keys, others.count, pairs->limits[row],
                      mutual ? pairs->limits + others.first : NULL, hits);
     for (int i = 0; i < count;) {
-        uint64_t bits = hits[i].bits;
-        int64_t at = hits[i].first + __builtin_ctzll(bits);
-        hits[i].bits = bits &= bits - 1;
-        i += !bits;
+        int64_t at = take_hit(hits, &i);
         offer_pair(pairs, row, others.first + at, keys[at]);
         if (mutual) offer_pair(pairs, others.first + at, row, keys[at]);
     }
@@ -94,6 +91,7 @@ static void meet_other_strips(Worker *worker, void *context) {
     float *keys = TAKE(&worker->scratch, worker->job, float, PANEL *KEYS_STRIDE);
     int64_t teams = pairs->teams, block = pairs->block;
     while (next_task(worker)) {
+        report_progress(worker, teams * (teams / 2));
         int64_t round = worker->begin / (teams / 2), gap = worker->begin % (teams / 2) + 1;
         int64_t a = (round + gap) % teams, b = (round + teams - gap) % teams;
         int64_t low = MIN(a, b), high = MAX(a, b);

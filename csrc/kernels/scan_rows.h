@@ -36,9 +36,9 @@ static void scan_rows(Worker *worker, void *context) {
     Search *search = context;
     const odd_index *index = search->index;
     int64_t n = round_up(index->table.rows, BATCH), most = MIN(search->count, BATCH);
-    Packer packer = packer_open(worker, index);
+    Packer packer = packer_open(worker, index, &search->queries);
     Panels panels =
-        panels_take(&worker->scratch, worker->job, index->metric, most, index->table.columns);
+        panels_take(&worker->scratch, worker->job, index->metric, most, index->table.columns, true);
     float *keys =
         TAKE(&worker->scratch, worker->job, float, MIN(PANEL, round_up(most, QUAD)) * KEYS_STRIDE);
     Collector collectors[BATCH];
@@ -47,10 +47,8 @@ static void scan_rows(Worker *worker, void *context) {
 
     while (next_task(worker)) {
         int count = worker->end - worker->begin;
-        const double *queries[BATCH];
-        for (int i = 0; i < count; i++)
-            queries[i] = row_of(&search->queries, search_query(search, worker->begin + i));
-        pack_rows(&packer, queries, count, &panels, 0, round_up(count, QUAD));
+        report_progress(worker, search->count);
+        pack_rows(&packer, search->order, worker->begin, count, &panels, 0, round_up(count, QUAD));
         for (int i = 0; i < count; i++)
             start_scan(&collectors[i], search_query(search, worker->begin + i), &panels, i);
 

@@ -243,6 +243,7 @@ static void walk_tree(Worker *worker, void *context) {
             collector_deliver(c, query, &writer);
             if (walk.keys < next_poll) continue;
             next_poll = walk.keys + KEYS_BETWEEN_POLLS;
+            report_progress(worker, search->count);
             if (!keep_going(worker)) break;
         }
     search->keys += walk.keys;

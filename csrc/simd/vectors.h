@@ -35,6 +35,12 @@ DEFINE_ACCESS(vi, int32_t)
 DEFINE_ACCESS(vd, double)
 DEFINE_ACCESS(vu, uint64_t)
 
+INLINE vd vd_load_singles(const float *from) {
+    vd values;
+    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) values[lane] = from[lane];
+    return values;
+}
+
 INLINE vf vf_abs(vf a) { return (vf)((vi)a & INT32_MAX); }
 INLINE vd vd_abs(vd a) { return (vd)((vu)a & INT64_MAX); }
 

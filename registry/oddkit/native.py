@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
@@ -56,6 +57,8 @@ def _keep_interrupt(kind: type, error: BaseException, traceback: TracebackType |
 @ffi.def_extern(error=1, onerror=_keep_interrupt)
 def run_signal_handlers() -> int:
     """Entering Python code is what runs them. If one raises, C gets 1 and stops."""
+    if report := getattr(_interrupts, "report", None):
+        report()
     return 0
 
 
@@ -64,7 +67,7 @@ def call(function: Any, *arguments: Any, options: Any = None) -> None:
     if options is None:
         gets_signals = threading.get_ident() == threading.main_thread().ident
         poll = lib.run_signal_handlers if gets_signals else ffi.NULL
-        options = thread_count(), widest_allowed(), poll
+        options = thread_count(), widest_allowed(), poll, ffi.NULL
     status = function(options, *arguments)
     if status == lib.ODD_OK:
         return
@@ -75,6 +78,17 @@ def call(function: Any, *arguments: Any, options: Any = None) -> None:
     if status == lib.ODD_TOO_MANY_EDGES:
         raise TooManyEdges("More pairs of rows are within reach of each other than allowed.")
     raise vars(_interrupts).pop("error", KeyboardInterrupt)
+
+
+def call_reporting(report: Callable[[float], object], function: Any, *arguments: Any) -> None:
+    """Like `call`, and tell `report` every 50 ms what share of the work is done."""
+    done, outer = ffi.new("double *"), getattr(_interrupts, "report", None)
+    _interrupts.report = lambda: report(done[0])
+    try:
+        options = thread_count(), widest_allowed(), lib.run_signal_handlers, done
+        call(function, *arguments, options=options)
+    finally:
+        _interrupts.report = outer
 
 
 def doubles(array: Floats) -> Any:
@@ -90,5 +104,14 @@ def pointer(array: np.ndarray) -> Any:
     return ffi.from_buffer(_POINTERS[array.dtype.kind, array.itemsize], array)
 
 
-def table(rows: Floats) -> tuple[Any, int, int]:
-    return doubles(rows), *rows.shape
+def table(rows: np.ndarray, divisors: Floats | None = None) -> tuple[Any, ...]:
+    """Describe a C-ordered matrix; of float32, or with divisors, only where a lean one is taken.
+
+    Every field is given: cffi does not clear those that a struct argument leaves out.
+    """
+    if rows.itemsize == 8 and divisors is None:
+        return doubles(rows), *rows.shape, ffi.NULL, ffi.NULL
+    values, singles = (pointer(rows) if rows.itemsize == size else ffi.NULL for size in (8, 4))
+    if divisors is None:
+        return values, *rows.shape, singles, ffi.NULL
+    return values, len(rows), rows.shape[1] + 1, singles, doubles(divisors)

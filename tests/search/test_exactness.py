@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.distance import cdist
 
-from oddkit.neighbors.search import METRICS, Index, kneighbors, pairwise_distances, unit_rows
+from oddkit.neighbors.search import Index, kneighbors, pairwise_distances, unit_rows
+
+METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")  # mahalanobis has its own tests.
 
 INSTRUCTION_SETS = ["portable", "neon", "avx2", "avx512"]
 

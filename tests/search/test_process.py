@@ -12,7 +12,7 @@ from oddkit.neighbors.search import Index
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 PRELUDE = """
-import os, resource, signal, threading
+import os, signal, threading
 import numpy as np
 from oddkit.neighbors.search import Index, kneighbors
 os.environ["ODDKIT_THREADS"] = "2"
@@ -37,6 +37,7 @@ def test_threads_share_an_index(columns):
             np.testing.assert_array_equal(found, index.nearest(k))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
 def test_a_child_searches_after_a_fork_in_mid_search():
     code = """
 index = Index(normal(size=(30000, 4)))
@@ -60,7 +61,7 @@ def test_a_signal_stops_a_search_that_would_take_many_minutes(handler, raised):
     code = f"""
 index = Index(normal(size=(1_000_000, 32)), "manhattan", copy=False)
 signal.signal(signal.SIGINT, {handler})
-threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+threading.Timer(0.3, signal.raise_signal, (signal.SIGINT,)).start()
 try:
     index.nearest(1)
 except BaseException as error:
@@ -73,13 +74,14 @@ except BaseException as error:
 def test_a_failed_allocation_raises_memory_error():
     code = """
 X = normal(size=(2_000_000, 4))
+import resource
 resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + 20_000_000, -1))
 try:
     Index(X, copy=False)
 except MemoryError as error:
     print(error)
 """
-    assert run(code) == "Not enough memory for the neighbour search."
+    assert run(code) == "Not enough memory for the neighbour search or the trees."
 
 
 @linux_only

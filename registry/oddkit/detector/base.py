@@ -50,10 +50,11 @@ class Search(NamedTuple):
 
     metric: str
     k: int
+    recall: float = 1.0
 
     def graph_of(self, X: np.ndarray) -> NeighborGraph:
         """Return the graph of these rows."""
-        return NeighborGraph(X, self.k, self.metric)
+        return NeighborGraph(X, self.k, self.metric, self.recall)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(parameter,))

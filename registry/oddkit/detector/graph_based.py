@@ -9,6 +9,9 @@ from oddkit.detector.few_locations import RowDistance, rank_clusters_last
 from oddkit.detector.parameters import parameter
 from oddkit.errors import InputError
 from oddkit.neighbors import METRICS, NeighborGraph, Neighborhoods, NewNeighborhoods
+from oddkit.neighbors.top import Summary, exact_from, with_exact_top
+
+_ORDINARY_SHARE = 0.99
 
 
 class GraphDetector(Detector):
@@ -34,6 +37,12 @@ class GraphDetector(Detector):
 
     n_neighbors: int = parameter(20, "Number of neighbours, k, not counting the row.", minimum=1)
     metric: str = parameter("euclidean", "Distance between rows.", enum=list(METRICS))
+    recall: float = parameter(
+        1.0,
+        "Share of the true neighbours to find. Below 1, large and wide tables are much quicker.",
+        exclusiveMinimum=0,
+        maximum=1,
+    )
 
     def learn_graph(self, graph: NeighborGraph) -> np.ndarray:
         """Learn from the training graph, and return the score of each of its locations."""
@@ -43,6 +52,16 @@ class GraphDetector(Detector):
         """Return the outlier score of each of `hoods.points`, given what was learned."""
         raise NotImplementedError(f"{type(self).__name__} must define score_neighborhoods(hoods)")
 
+    def score_distances(self, hoods: Neighborhoods, summary: Summary) -> np.ndarray:
+        """Return `summary(hoods.row_distances())`, for a summary that rises with each distance.
+
+        Whatever the recall, the top 100 training rows and their scores are then those of an exact
+        search. So is the score of a new row that would be among the top 1% of the training rows.
+        """
+        if isinstance(hoods, NeighborGraph):
+            return with_exact_top(hoods, summary)
+        return exact_from(self._unusual_score, hoods, summary)
+
     @property
     def uses_graph(self) -> bool:
         """Whether, with these parameters, a shared graph saves it any work."""
@@ -50,8 +69,22 @@ class GraphDetector(Detector):
 
     @property
     def shared_search(self) -> Search | None:
-        """Its metric and k, if it uses the graph."""
-        return Search(self.metric, int(self.n_neighbors)) if self.uses_graph else None
+        """Its metric, k and recall, if it uses the graph."""
+        return self._search if self.uses_graph else None
+
+    @property
+    def keeps_float32(self) -> bool:
+        """Whether float32 rows reach it as they are, which they do below a recall of 1."""
+        return self.recall < 1
+
+    @property
+    def recall_reached_(self) -> float:
+        """The share of a sample's true neighbours that the fit found; 1 if it was exact."""
+        return self.graph_.recall_reached if self.uses_graph else 1.0
+
+    @property
+    def _search(self) -> Search:
+        return Search(self.metric, int(self.n_neighbors), float(self.recall))
 
     def fit(self, X: Any, y: object = None, graph: NeighborGraph | None = None) -> Self:
         """Fit on X. A `graph` of the same rows, at this k or a larger one, saves the search."""
@@ -74,7 +107,7 @@ class GraphDetector(Detector):
 
     def learn(self, X: np.ndarray) -> np.ndarray:
         """Build the graph of the training rows and score them through `learn_graph`."""
-        return self._learn_locations(NeighborGraph(X, self.n_neighbors, self.metric))
+        return self._learn_locations(self._search.graph_of(X))
 
     def score_rows(self, X: np.ndarray) -> np.ndarray:
         """Find the rows' neighbourhoods and score them through `score_neighborhoods`."""
@@ -83,6 +116,8 @@ class GraphDetector(Detector):
     def _matching(self, graph: NeighborGraph, rows: np.ndarray) -> NeighborGraph:
         if graph.metric != self.metric or not graph.is_of(rows):
             raise InputError("The graph was built from other rows or with another metric.")
+        if graph.recall < self.recall:
+            raise InputError(f"The graph's recall is {graph.recall}, which is below {self.recall}.")
         return graph.at(self.n_neighbors)
 
     def _learn_locations(self, graph: NeighborGraph) -> np.ndarray:
@@ -94,6 +129,7 @@ class GraphDetector(Detector):
             scores = self._instead.scores(graph) if self._instead else scores
             rank_clusters_last(graph, scores)
         self._location_scores = scores
+        self._unusual_score = np.quantile(scores, _ORDINARY_SHARE) if graph.recall < 1 else np.inf
         return scores[graph.locations.of_row]
 
     def _score_new(self, hoods: NewNeighborhoods) -> np.ndarray:

@@ -1,11 +1,13 @@
-"""Exact neighbour search, and the neighbour graph that handles ties and repeated rows."""
+"""Neighbour search, and the neighbour graph that handles ties and repeated rows."""
 
+from oddkit.neighbors.advice import slow_search_hint
 from oddkit.neighbors.blocks import Block
 from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
 from oddkit.neighbors.graph import NeighborGraph, NewNeighborhoods
 from oddkit.neighbors.locations import Locations
 from oddkit.neighbors.neighborhoods import Neighborhoods
-from oddkit.neighbors.search import METRICS, Index, kneighbors, pairwise_distances
+from oddkit.neighbors.search import METRICS, Index, Nearest, kneighbors, pairwise_distances
+from oddkit.neighbors.watching import watch_searches
 from oddkit.threads import in_parallel, one_blas_thread, slices, thread_count
 
 __all__ = [
@@ -15,6 +17,7 @@ __all__ = [
     "Edges",
     "Index",
     "Locations",
+    "Nearest",
     "NeighborGraph",
     "Neighborhoods",
     "NewNeighborhoods",
@@ -24,5 +27,7 @@ __all__ = [
     "one_blas_thread",
     "pairwise_distances",
     "slices",
+    "slow_search_hint",
     "thread_count",
+    "watch_searches",
 ]

@@ -1,9 +1,11 @@
 """The C library's distances and searches, in terms of arrays.
 
-Nothing here checks its arguments: tables are C-ordered float64 arrays that `search` has checked.
+Nothing here checks its arguments: tables are C-ordered arrays that `search` has checked.
 """
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from oddkit import native
 from oddkit.native import Floats, Integers, ffi, lib
 
 Edges = tuple[Integers, Integers, Floats]
+Report = Callable[[float], object] | None
 
 METRICS = {
     "euclidean": lib.ODD_EUCLIDEAN,
@@ -22,17 +25,81 @@ MAX_ROWS: int = lib.ODD_MAX_ROWS
 MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
 
 _VALUES_WORTH_THREADS = 2**20
+_OWN_ROWS = ffi.NULL, 0, 0, ffi.NULL, ffi.NULL
 
 
-def all_finite(rows: Floats) -> bool:
-    if rows.size < _VALUES_WORTH_THREADS:
+class _Pair(NamedTuple):
+    distances: Floats
+    indices: Integers
+
+
+class Nearest(_Pair):
+    """A search's result, which unpacks as `distances, indices`.
+
+    Attributes:
+        distances: A row for each query, nearest first.
+        indices: The neighbours' positions among the rows that were searched.
+        recall: The share of a sample's true neighbours that were found; 1 if the search was exact.
+        is_exact: False if a neighbour may have been missed, even though none of the sample's was.
+    """
+
+    recall: float = 1.0
+    is_exact: bool = True
+
+
+@dataclass(frozen=True)
+class UnitRows:
+    """Stands for `flagged_unit_rows(values)`, which C works out as it reads each row."""
+
+    values: np.ndarray
+    divisors: Floats
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "UnitRows":
+        divisors = np.empty((len(values), 2))
+        native.call(lib.odd_unit_divisors, native.table(values), native.doubles(divisors))
+        return cls(values, divisors)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.values), self.values.shape[1] + 1
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, positions: np.ndarray) -> "UnitRows":
+        return UnitRows(self.values[positions], self.divisors[positions])
+
+
+Table = np.ndarray | UnitRows
+
+
+def _table(rows: Table) -> tuple[Any, ...]:
+    if isinstance(rows, np.ndarray):
+        return native.table(rows)
+    return native.table(rows.values, rows.divisors)
+
+
+def plain(rows: Table) -> Floats:
+    """Return the float64 values that a table stands for."""
+    if isinstance(rows, UnitRows):
+        return flagged_unit_rows(rows.values)
+    return rows.astype(np.float64, copy=False)
+
+
+def pair_cycles(metric: str, columns: int) -> float:
+    return lib.odd_pair_cycles(METRICS[metric], columns)
+
+
+def all_finite(rows: np.ndarray) -> bool:
+    if rows.size < _VALUES_WORTH_THREADS and rows.itemsize == 8:
         return bool(lib.odd_finite(native.doubles(rows), rows.size))
     finite = ffi.new("int *")
     native.call(lib.odd_all_finite, native.table(rows), finite)
     return bool(finite[0])
 
 
-def flagged_unit_rows(rows: Floats) -> Floats:
+def flagged_unit_rows(rows: np.ndarray) -> Floats:
     """Return unit vectors with one more column, which flags the zero rows."""
     out = np.empty((len(rows), rows.shape[1] + 1))
     native.call(lib.odd_unit_rows, native.table(rows), native.doubles(out))
@@ -48,12 +115,12 @@ def pairwise(x: Floats, y: Floats, metric: str) -> Floats:
 
 
 def _range_search(
-    index: "NativeIndex", function: Any, handle: Any, queries: Floats, *arguments: Any
+    index: "NativeIndex", function: Any, handle: Any, queries: Table, *arguments: Any
 ) -> Edges:
     out = ffi.new("odd_edges **")
     options = index.one_query_options if len(queries) == 1 else None
     try:
-        native.call(function, handle, native.table(queries), *arguments, out, options=options)
+        native.call(function, handle, index.queries(queries), *arguments, out, options=options)
         count = lib.odd_edges_count(out[0])
         starts = np.empty(len(queries) + 1, np.int64)
         indices, distances = np.empty(count, np.int64), np.empty(count)
@@ -64,33 +131,53 @@ def _range_search(
     return starts, indices, distances
 
 
+def _nearest(
+    index: "NativeIndex",
+    function: Any,
+    handle: Any,
+    queries: Table | None,
+    report: Report,
+    k: int,
+    *effort: int,
+) -> Nearest:
+    shape = len(index.rows if queries is None else queries), k
+    distances, indices = np.empty(shape), np.empty(shape, np.int64)
+    if shape[0]:
+        table = _OWN_ROWS if queries is None else index.queries(queries)
+        arguments = handle, table, k, *effort, native.doubles(distances), native.integers(indices)
+        if report:
+            native.call_reporting(report, function, *arguments)
+        else:
+            options = index.one_query_options if shape[0] == 1 else None
+            native.call(function, *arguments, options=options)
+    return tuple.__new__(Nearest, (distances, indices))  # Skips a call that one query would feel.
+
+
 class NativeIndex:
     """A C index over `rows`, which it keeps alive and which must not change."""
 
-    def __init__(self, rows: Floats, metric: str) -> None:
-        self.rows, self.metric = rows, metric
+    def __init__(self, rows: Table, metric: str, favors_scan: bool = False) -> None:
+        self.rows, self.metric, self._favors_scan = rows, metric, favors_scan
         out = ffi.new("odd_index **")
-        native.call(lib.odd_index_build, native.table(rows), METRICS[metric], lib.ODD_FASTEST, out)
-        self.handle = ffi.gc(out[0], lib.odd_index_free, size=rows.nbytes)
+        engine = lib.ODD_SCAN_IF_SOUND if favors_scan else lib.ODD_FASTEST
+        native.call(lib.odd_index_build, _table(rows), METRICS[metric], engine, out)
+        self.handle = ffi.gc(out[0], lib.odd_index_free, size=8 * len(rows) * rows.shape[1])
+        self.engine = "tree" if lib.odd_index_engine(self.handle) == lib.ODD_TREE else "scan"
+        self.cycles: float = lib.odd_index_cycles(self.handle)
         # Reading the settings would take as long as a single query does.
         self.one_query_options = ffi.new("odd_options *", (1, native.widest_allowed(), ffi.NULL))[0]
 
-    def __reduce__(self) -> tuple[type, tuple[Floats, str]]:
-        return NativeIndex, (self.rows, self.metric)
+    def __reduce__(self) -> tuple[type, tuple[Table, str, bool]]:
+        return NativeIndex, (self.rows, self.metric, self._favors_scan)
 
-    @property
-    def engine(self) -> str:
-        return "tree" if lib.odd_index_engine(self.handle) == lib.ODD_TREE else "scan"
+    def queries(self, rows: Table) -> tuple[Any, ...]:
+        """Describe queries as this engine takes them."""
+        if type(rows) is np.ndarray and rows.itemsize == 8:
+            return native.table(rows)
+        return _table(rows if self.engine == "scan" else plain(rows))
 
-    def nearest(self, k: int, queries: Floats | None) -> tuple[Floats, Integers]:
-        shape = len(self.rows if queries is None else queries), k
-        distances, indices = np.empty(shape), np.empty(shape, np.int64)
-        table = (ffi.NULL, 0, 0) if queries is None else native.table(queries)
-        if shape[0]:
-            out = native.doubles(distances), native.integers(indices)
-            options = self.one_query_options if shape[0] == 1 else None
-            native.call(lib.odd_nearest, self.handle, table, k, *out, options=options)
-        return distances, indices
+    def nearest(self, k: int, queries: Table | None, report: Report = None) -> Nearest:
+        return _nearest(self, lib.odd_nearest, self.handle, queries, report, k)
 
     def among(self, members: Integers) -> Floats:
         out = np.empty((*members.shape, members.shape[1]))
@@ -99,16 +186,47 @@ class NativeIndex:
             native.call(
                 lib.odd_among,
                 METRICS[self.metric],
-                native.table(self.rows),
+                _table(self.rows),
                 *groups,
                 native.doubles(out),
             )
         return out
 
-    def within(self, queries: Floats, radii: Floats, max_edges: int) -> Edges:
+    def within(self, queries: Table, radii: Floats, max_edges: int) -> Edges:
         return _range_search(
             self, lib.odd_within, self.handle, queries, native.doubles(radii), max_edges
         )
+
+
+class NativeCells:
+    """C cells of a scan's rows, at most `count` of them. It keeps the index alive."""
+
+    def __init__(self, index: NativeIndex, count: int, k: int) -> None:
+        self._arguments, self.index = (index, count, k), index
+        out = ffi.new("odd_cells **")
+        native.call(lib.odd_cells_build, index.handle, count, k, out)
+        self.handle = ffi.gc(out[0], lib.odd_cells_free)
+        self.count: int = lib.odd_cells_count(self.handle)
+        of_row = ffi.buffer(lib.odd_cells_of_rows(self.handle), 4 * len(index.rows))
+        self.of_row = np.frombuffer(of_row, np.int32).copy()
+        self.sizes = np.bincount(self.of_row + 1)[1:]
+
+    def __reduce__(self) -> tuple[type, tuple[NativeIndex, int, int]]:
+        return NativeCells, self._arguments
+
+    def rank(self, queries: Table, probes: int) -> np.ndarray:
+        out = np.empty((len(queries), probes), np.int32)
+        if out.size:
+            native.call(
+                lib.odd_cells_rank, self.handle, _table(queries), probes, native.pointer(out)
+            )
+        return out
+
+    def nearest(self, k: int, queries: Table | None, probes: int, report: Report) -> Nearest:
+        search = lib.odd_nearest_in_cells
+        found = _nearest(self.index, search, self.handle, queries, report, k, probes)
+        found.is_exact = False
+        return found
 
 
 class NativeBalls:
@@ -123,5 +241,5 @@ class NativeBalls:
     def __reduce__(self) -> tuple[type, tuple[NativeIndex, Floats]]:
         return NativeBalls, (self.index, self.radii)
 
-    def containing(self, queries: Floats, max_edges: int) -> Edges:
+    def containing(self, queries: Table, max_edges: int) -> Edges:
         return _range_search(self.index, lib.odd_containing, self.handle, queries, max_edges)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oddkit.neighbors.edges import Edges
-from oddkit.neighbors.locations import Locations
+from oddkit.neighbors.locations import Locations, Points
 from oddkit.neighbors.search import Index
 from oddkit.neighbors.ties import EDGES_PER_NEIGHBOR, starts_tie_group, too_many_ties
 from oddkit.threads import in_parallel, slices
@@ -34,7 +34,7 @@ class Block:
 
     def offsets(self) -> np.ndarray:
         """The vectors from each point to its neighbours (b × s × d)."""
-        offsets = self._locations.points.take(self.indices, axis=0)
+        offsets = self._locations.take(self.indices)
         offsets -= self.points[:, None, :]
         return offsets
 
@@ -58,30 +58,31 @@ class Block:
 
 def map_blocks(
     formula: Callable[[Block], np.ndarray],
-    points: np.ndarray,
+    points: Points,
     edges: Edges,
     k: int,
     locations: Locations,
     index: Index,
+    metric: str,
 ) -> np.ndarray:
     """Return a value for each point from `formula`; NaN for a point without neighbours."""
     sizes = edges.sizes
     limit = SPARE_PAIRS + len(points) * (EDGES_PER_NEIGHBOR * k) ** 2
     if sizes @ sizes > limit:
-        raise too_many_ties("pairs of neighbours", limit, index.metric)
+        raise too_many_ties("pairs of neighbours", limit, metric)
     if sizes.max() > k + LARGEST_TIED_NEIGHBORHOOD:
-        raise too_many_ties("tied neighbours of one row", LARGEST_TIED_NEIGHBORHOOD, index.metric)
+        raise too_many_ties("tied neighbours of one row", LARGEST_TIED_NEIGHBORHOOD, metric)
     values = np.full(len(points), np.nan)
 
     def evaluate(chosen: np.ndarray) -> None:
         positions = edges.starts[chosen, None] + np.arange(sizes[chosen[0]])
         indices, distances = edges.indices[positions], edges.distances[positions]
-        values[chosen] = formula(Block(points[chosen], indices, distances, locations, index))
+        values[chosen] = formula(Block(points.take(chosen), indices, distances, locations, index))
 
     pieces = []
     for size in np.bincount(sizes)[1:].nonzero()[0] + 1:
         alike = (sizes == size).nonzero()[0]
-        values_each = size * (size + points.shape[1])
+        values_each = size * (size + points.rows.shape[1])
         # Cache-sized blocks, but enough rows in one that a formula's loop over s pays off.
         block_values = np.clip(_FEWEST_ROWS * values_each, 1 << 18, 1 << 22)
         pieces += [alike[piece] for piece in slices(len(alike), values_each, block_values)]

@@ -7,14 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddkit.errors import InputError, TooFewRows
+from oddkit.errors import InputError, TooFewRows, check_choice
 from oddkit.neighbors.edges import ReverseEdges
 from oddkit.neighbors.lazy import lazy
-from oddkit.neighbors.locations import Locations, read_only
+from oddkit.neighbors.locations import Locations, Points, read_only
 from oddkit.neighbors.neighborhoods import Neighborhoods
-from oddkit.neighbors.search import Balls, Index, TooManyEdges, unit_rows
+from oddkit.neighbors.search import METRICS, Balls, Index, TooManyEdges
 from oddkit.neighbors.ties import Search, edge_limit, too_many_ties
 from oddkit.neighbors.votes import Ballots
+from oddkit.neighbors.whitening import Whitening
 from oddkit.threads import PIECE_VALUES, in_parallel, slices
 
 LARGEST_COORDINATE = 1e300
@@ -32,22 +33,30 @@ class NeighborGraph(Neighborhoods):
         X: The training rows.
         k: The number of neighbours before ties.
         metric: One of `METRICS`.
+        recall: The share of the true neighbours to find, as for `kneighbors`.
 
     Attributes:
         frozen_rows: X itself if it is a read-only float64 array, which detectors then share.
     """
 
-    def __init__(self, X: Any, k: int, metric: str = "euclidean") -> None:
-        rows = _coordinates(X, metric)
+    def __init__(self, X: Any, k: int, metric: str = "euclidean", recall: float = 1.0) -> None:
+        check_choice(metric, METRICS, "The metric")
+        rows = _checked(X, metric)
         if not 1 <= k < len(rows):
             raise TooFewRows(
                 f"n_neighbors={k} must be at least 1 and below the number of rows, but X has "
                 f"{len(rows)} sample{'s' * (len(rows) != 1)}. Give more rows or a smaller k."
             )
-        self.frozen_rows = X if rows is X and not X.flags.writeable and X.base is None else None
-        locations = Locations(rows)
-        index = Index(locations.points, metric, copy=False)
-        search = Search(index, locations.points, int(k), len(locations), own=True)
+        is_frozen = rows is X and not X.flags.writeable and X.base is None and X.itemsize == 8
+        self.frozen_rows = X if is_frozen else None
+        locations = Locations(rows, unit=metric == "cosine")
+        self._whitening = None
+        if metric == "mahalanobis":  # From the locations, so that the rows' order has no say.
+            self._whitening = Whitening(locations.rows, locations.counts)
+            locations = Locations(self._whitening(rows))
+        measured = "euclidean" if self._whitening else metric
+        index = Index(locations.rows, measured, copy=False, recall=recall)
+        search = Search(index, metric, locations, int(k), len(locations), own=True)
         super().__init__(search, int(k), locations)
 
     def __getstate__(self) -> dict[str, object]:
@@ -55,26 +64,26 @@ class NeighborGraph(Neighborhoods):
 
     def query(self, X: Any) -> "NewNeighborhoods":
         """Return the neighbourhoods, among the training rows, of any other rows."""
-        rows = _coordinates(X, self.metric)
-        if rows.shape[1] != self.points.shape[1]:
-            raise InputError(f"X has {rows.shape[1]} columns, not {self.points.shape[1]}.")
+        rows = self._rows_like_own(X)
         of_row = self.locations.find(rows)
         is_new = of_row < 0
-        points = rows if len(rows) > 1 and is_new.all() else rows[is_new]
+        new_rows = rows if len(rows) > 1 and is_new.all() else rows[is_new]
+        points = Points(new_rows, self.locations.unit)
         point_of_new_row = np.zeros(len(points), np.intp)
         if len(points) > 1:
-            distinct = Locations(points)
-            points, point_of_new_row = distinct.points, distinct.of_row
-        search = Search(self.index, points, self.k, len(self), own=False)
+            points = distinct = Locations(new_rows, points.unit)
+            point_of_new_row = distinct.of_row
+        search = Search(self.index, self.metric, points, self.k, len(self), own=False)
         return NewNeighborhoods(self, _Query(self, search, of_row, point_of_new_row))
 
     def is_of(self, rows: np.ndarray) -> bool:
         """Whether this is the graph of `rows`, judged by their shape and a sample of them."""
         of_row = self.locations.of_row
         sample = slice(None, None, max(1, len(rows) // _ROWS_COMPARED))
-        return len(rows) == len(of_row) and np.array_equal(
-            _coordinates(rows[sample], self.metric), self.points[of_row[sample]]
-        )
+        if rows.shape != (len(of_row), self.locations.rows.shape[1]):
+            return False
+        given = Points(self._rows_like_own(rows[sample]), self.locations.unit)
+        return np.array_equal(given.points, self.locations.take(of_row[sample]))
 
     @property
     def reverse(self) -> ReverseEdges:
@@ -92,6 +101,12 @@ class NeighborGraph(Neighborhoods):
         """The votes that a row at each location gets: see `Neighborhoods.votes`."""
         return self._ballots.training_votes(np.asarray(weights, dtype=np.float64))
 
+    def _rows_like_own(self, X: Any) -> np.ndarray:
+        rows, columns = _checked(X, self.metric), self.locations.rows.shape[1]
+        if rows.shape[1] != columns:
+            raise InputError(f"X has {rows.shape[1]} columns, not {columns}.")
+        return self._whitening(rows) if self._whitening else rows
+
     def _reverse_from(self, sources: slice) -> ReverseEdges:
         edges = self.edges.part(sources)
         origins = edges.spread(np.arange(sources.start, sources.stop))
@@ -107,7 +122,7 @@ class NeighborGraph(Neighborhoods):
 
     def _narrow(self, k: int) -> Self:
         narrowed = object.__new__(type(self))
-        narrowed.frozen_rows = self.frozen_rows
+        narrowed.frozen_rows, narrowed._whitening = self.frozen_rows, self._whitening
         Neighborhoods.__init__(narrowed, self._search, k, self.locations)
         return narrowed
 
@@ -123,10 +138,10 @@ class _Query:
 
     @lazy
     def reverse(self) -> ReverseEdges:
-        count = len(self.search.points)
+        rows, count = self.search.points.rows, len(self.search.points)
         limit = edge_limit(count, self.graph.k)
         try:
-            starts, indices, distances = self.graph._balls.containing(self.search.points, limit)
+            starts, indices, distances = self.graph._balls.containing(rows, limit)
         except TooManyEdges:
             raise too_many_ties("reverse edges", limit, self.graph.metric) from None
         points = np.arange(count).repeat(starts[1:] - starts[:-1])
@@ -163,16 +178,15 @@ class NewNeighborhoods(Neighborhoods):
         return type(self)(self._graph.at(k), self._query)
 
 
-def _coordinates(X: Any, metric: str) -> np.ndarray:
-    rows = np.ascontiguousarray(X, dtype=np.float64)
+def _checked(X: Any, metric: str) -> np.ndarray:
+    is_single = getattr(X, "dtype", None) == np.float32
+    rows = np.ascontiguousarray(X, dtype=np.float32 if is_single else np.float64)
     if rows.ndim != 2 or not rows.size:
         raise InputError(f"X must be a matrix with rows and columns, not of shape {rows.shape}.")
-    largest = max(rows.max(), -rows.min())
+    largest = float(max(rows.max(), -rows.min()))
     if not np.isfinite(largest):
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise InputError(f"X contains NaN or infinity at row {row}, column {column}.")
-    if metric == "cosine":
-        return unit_rows(rows)
-    if largest > LARGEST_COORDINATE:
+    if largest > LARGEST_COORDINATE and metric != "cosine":
         return rows.clip(-LARGEST_COORDINATE, LARGEST_COORDINATE)
     return rows

@@ -11,7 +11,8 @@ from oddkit.neighbors.blocks import Block, map_blocks
 from oddkit.neighbors.edges import TIE_FACTOR, Edges, ReverseEdges
 from oddkit.neighbors.lazy import lazy
 from oddkit.neighbors.locations import Locations, read_only
-from oddkit.neighbors.ties import Nearest, Search, edges_with_ties
+from oddkit.neighbors.search import Nearest
+from oddkit.neighbors.ties import Search, edges_with_ties
 
 
 class Neighborhoods(abc.ABC):
@@ -21,14 +22,13 @@ class Neighborhoods(abc.ABC):
     both. Everything is computed when first asked for, and is read-only: detectors share it.
 
     Attributes:
-        points: The distinct points (m × d); unit vectors under the cosine metric.
         k: The number of neighbours before ties.
         locations: The distinct training rows, which every index refers to.
         index: The search index of those locations.
     """
 
     def __init__(self, search: Search, k: int, locations: Locations) -> None:
-        self.points, self.index, self.k, self.locations = search.points, search.index, k, locations
+        self.index, self.k, self.locations = search.index, k, locations
         self._search = search
         self._narrowed: Self | None = None
 
@@ -36,12 +36,27 @@ class Neighborhoods(abc.ABC):
         return {**vars(self), "_narrowed": None}
 
     def __len__(self) -> int:
-        return len(self.points)
+        return len(self._search.points)
+
+    @property
+    def points(self) -> np.ndarray:
+        """The distinct points (m × d): unit vectors under cosine, whitened under mahalanobis."""
+        return self._search.points.points
 
     @property
     def metric(self) -> str:
         """The name of the distance."""
-        return self.index.metric
+        return self._search.metric
+
+    @property
+    def recall(self) -> float:
+        """The share of the true neighbours that was asked for."""
+        return self.index.recall
+
+    @property
+    def recall_reached(self) -> float:
+        """The share that was found, on a sample of the training rows; 1 if the search was exact."""
+        return self.nearest.recall
 
     def at(self, k: int) -> Self:
         """The same neighbourhoods at a smaller k, without another search."""
@@ -97,25 +112,33 @@ class Neighborhoods(abc.ABC):
         """Average, over each point's neighbours, a value that each training location has."""
         return self.edges.map(lambda edges: edges.mean(per_location.take(edges.indices)))
 
-    def row_distances(self) -> np.ndarray:
-        """The distances to each point's k nearest rows (m × k), counting every copy."""
-        distances, indices = (part[:, : self.k] for part in self.nearest)
+    def row_distances(self, exactly_for: np.ndarray | None = None) -> np.ndarray:
+        """The distances to each point's k nearest rows (m × k), counting every copy.
+
+        `exactly_for` gives the positions of some points. The result is then for those alone, and
+        from an exact search.
+        """
+        nearest, chosen = self.nearest, slice(None) if exactly_for is None else exactly_for
+        if exactly_for is not None:
+            nearest = self._search.exactly(exactly_for, min(self.k, nearest.indices.shape[1]))
+        distances, indices = (part[:, : self.k] for part in nearest)
         counts = self.locations.counts
         if len(counts) == len(self.locations.of_row):
             return distances
-        copies = counts - 1 if self._search.own else np.zeros(len(self), np.intp)
+        copies = counts[chosen] - 1 if self._search.own else np.zeros(len(indices), np.intp)
         crowded = ((copies > 0) | (counts > 1).take(indices).any(axis=1)).nonzero()[0]
         rows = np.column_stack([copies[crowded], counts.take(indices[crowded])])
         repeats = np.diff(rows.cumsum(axis=1).clip(max=self.k), axis=1, prepend=0)
         with_copies = np.column_stack([np.zeros(len(crowded)), distances[crowded]])
-        result = np.empty((len(self), self.k))
+        result = np.empty((len(indices), self.k))
         result[:, : distances.shape[1]] = distances
         result[crowded] = with_copies.repeat(repeats.ravel()).reshape(-1, self.k)
         return result
 
     def map_blocks(self, formula: Callable[[Block], np.ndarray]) -> np.ndarray:
         """A value for each point, from a formula that works on a `Block` of points at a time."""
-        return map_blocks(formula, self.points, self.edges, self.k, self.locations, self.index)
+        points, edges = self._search.points, self.edges
+        return map_blocks(formula, points, edges, self.k, self.locations, self.index, self.metric)
 
     @abc.abstractmethod
     def _narrow(self, k: int) -> Self: ...

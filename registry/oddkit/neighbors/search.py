@@ -1,4 +1,4 @@
-"""Exact neighbour search and pairwise distances.
+"""Neighbour search and pairwise distances.
 
 Distances are float64, and a pair of rows has the same distance, to the bit, from every function
 here, on any number of threads and any instruction set. Equally far rows come in row order.
@@ -7,16 +7,20 @@ here, on any number of threads and any instruction set. Equally far rows come in
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oddkit.errors import InputError, suggestion
-from oddkit.native import Floats, Integers, TooManyEdges, instruction_set
+from oddkit.errors import InputError, check_choice
+from oddkit.native import Floats, TooManyEdges, instruction_set
 from oddkit.neighbors import _native
-from oddkit.neighbors._native import Edges
+from oddkit.neighbors._native import Edges, Nearest, Report, Table
+from oddkit.neighbors.approximate import Approximation, repays_building, sample_size
+from oddkit.neighbors.watching import progress_meter
+from oddkit.neighbors.whitening import Whitening
 from oddkit.threads import thread_count
 
 __all__ = [
     "METRICS",
     "Balls",
     "Index",
+    "Nearest",
     "TooManyEdges",
     "instruction_set",
     "kneighbors",
@@ -25,27 +29,44 @@ __all__ = [
     "unit_rows",
 ]
 
-METRICS = tuple(_native.METRICS)
+METRICS = (*_native.METRICS, "mahalanobis")
 _WHOLE_NUMBERS = (int, np.integer)
+# A table that is this wide and long is read in place, where a smaller one is quicker to convert.
+_LEAN_COLUMNS, _LEAN_ROWS, _LEAN_COSINE_ROWS = 32, 4096, 50_000
+_QUERIES_WORTH_A_METER = 64
+_SAMPLES_WORTH_TUNING = 4
 
 
 def kneighbors(
-    X: ArrayLike, k: int, queries: ArrayLike | None = None, metric: str = "euclidean"
-) -> tuple[Floats, Integers]:
-    """Find the k nearest rows of a table, exactly.
+    X: ArrayLike,
+    k: int,
+    queries: ArrayLike | None = None,
+    metric: str = "euclidean",
+    *,
+    recall: float = 1.0,
+) -> Nearest:
+    """Find the k nearest rows of a table.
 
     Args:
         X: The rows to search among.
         k: How many neighbours to find.
         queries: The rows to find neighbours for. By default these are the rows of `X`, and a row
             is not its own neighbour.
-        metric: `euclidean`, `manhattan`, `chebyshev` or `cosine`.
+        metric: `euclidean`, `manhattan`, `chebyshev`, `cosine` or `mahalanobis`, which is under
+            the covariance of `X`.
+        recall: The share of the true neighbours to find. At 1 the search is exact. Below, a large
+            and wide table is searched many times faster; distances are still the true ones.
 
     Returns:
         The distances and the neighbours' positions in `X`: a row of k for each query, nearest
-        first.
+        first. The pair's attribute `recall` is the recall that was measured.
     """
-    return Index(X, metric, copy=False).nearest(k, queries)
+    _check_recall(recall)
+    if queries is not None and recall < 1:
+        X, queries = _floats(X, "X"), _floats(queries, "queries")
+        if not (X.ndim and queries.ndim and repays_building(len(X), len(queries), recall)):
+            recall = 1.0
+    return Index(X, metric, copy=False, recall=recall).nearest(k, queries)
 
 
 def pairwise_distances(
@@ -53,47 +74,101 @@ def pairwise_distances(
 ) -> Floats:
     """Return the distance from each row of `X` to each row of `Y`, which is `X` by default.
 
-    Under `cosine` a zero row is at distance 1 from every row but another zero row.
+    Under `cosine` a zero row is at distance 1 from every row but another zero row. `mahalanobis`
+    is under the covariance of `X`.
     """
-    x = _measurable(X, "X", metric)
-    y = x if Y is None else _measurable(Y, "Y", metric, like=x)
-    return _native.pairwise(x, y, metric)
+    rows = _checked(X, "X")
+    space = _Space(rows, metric)
+    x = space.table(rows, lean=False)
+    y = x if Y is None else space.table(_checked(Y, "Y", space.columns), lean=False)
+    return _native.pairwise(_native.plain(x), _native.plain(y), space.metric)
 
 
 def unit_rows(X: ArrayLike) -> Floats:
     """Scale each row to length 1, as the cosine distance does. Zero rows stay zero."""
-    return np.ascontiguousarray(_measurable(X, "X", "cosine")[:, :-1])
+    return np.ascontiguousarray(_native.flagged_unit_rows(_checked(X, "X"))[:, :-1])
+
+
+class _Space:
+    """Turns rows into the table that the C library measures, under a metric that it knows."""
+
+    def __init__(self, rows: np.ndarray, metric: str) -> None:
+        check_choice(metric, METRICS, "The metric")
+        self.columns = rows.shape[1]
+        self._whitening = Whitening(rows) if metric == "mahalanobis" and len(rows) else None
+        self.metric = "euclidean" if metric == "mahalanobis" else metric
+
+    def table(self, rows: np.ndarray, lean: bool) -> Table:
+        if self._whitening:
+            return self._whitening(rows)
+        if self.metric == "cosine":
+            return _native.UnitRows.of(rows) if lean else _native.flagged_unit_rows(rows)
+        return rows if lean or rows.itemsize == 8 else rows.astype(np.float64)
 
 
 class Index:
-    """A table's rows, arranged once for any number of exact searches, from any thread.
+    """A table's rows, arranged once for any number of searches, from any thread.
 
     Args:
         X: The rows to search among.
-        metric: `euclidean`, `manhattan`, `chebyshev` or `cosine`.
+        metric: One of `METRICS`, as for `kneighbors`.
         copy: With `False` the index may use the memory of `X`, which then must not change.
+        recall: The share of the true neighbours that `nearest` finds. Other searches are exact.
     """
 
-    def __init__(self, X: ArrayLike, metric: str = "euclidean", *, copy: bool = True) -> None:
-        rows = _measurable(X, "X", metric, copy=copy)
+    def __init__(
+        self, X: ArrayLike, metric: str = "euclidean", *, copy: bool = True, recall: float = 1.0
+    ) -> None:
+        _check_recall(recall)
+        rows = _checked(X, "X")
         if not len(rows):
             raise InputError("X has no rows.")
-        self.metric = metric
-        self._native = _native.NativeIndex(rows, metric)
+        self.metric, self.recall, self._space = metric, float(recall), _Space(rows, metric)
+        table = self._table(rows)
+        if copy and (table is rows or isinstance(table, _native.UnitRows)):
+            table = self._table(rows.copy())
+        self._native, self._scan = Approximation.indexes(table, self._space.metric, self.recall)
+        self._approximation: Approximation | None = None
 
     @property
     def engine(self) -> str:
-        """How this table is searched: `tree`, or `scan` where a tree would rule out too little."""
+        """How exact searches go: `tree`, or `scan` where a tree would rule out too little."""
         return self._native.engine
 
-    def nearest(self, k: int, queries: ArrayLike | None = None) -> tuple[Floats, Integers]:
-        """Return distances and row positions, as `kneighbors` does."""
+    @property
+    def cycles(self) -> float:
+        """A rough count of the work in one row's exact search; 0 where it is surely little."""
+        return self._native.cycles
+
+    def nearest(
+        self,
+        k: int,
+        queries: ArrayLike | None = None,
+        *,
+        exact: bool = False,
+        each_alone: bool = False,
+    ) -> Nearest:
+        """Return distances and row positions, as `kneighbors` does.
+
+        Below a recall of 1, a few queries get the effort that a sample of the indexed rows needs.
+        Some thousands get what a sample of themselves needs.
+
+        Args:
+            k: How many neighbours to find.
+            queries: By default the indexed rows, of which none is its own neighbour.
+            exact: Search exactly, whatever the index's recall.
+            each_alone: Give each query the answer that it would get by itself.
+        """
         if isinstance(k, bool) or not isinstance(k, _WHOLE_NUMBERS) or k < 1:
             raise InputError(f"k must be a whole number above 0, not {k!r}.")
         rows, needed = len(self._native.rows), int(k) + (queries is None)
         if rows < needed:
             raise InputError(f"k={k} needs at least {needed:,} rows, but X has {rows:,}.")
-        return self._native.nearest(int(k), None if queries is None else self._queries(queries))
+        table = None if queries is None else self._queries(queries)
+        if table is not None and len(table) < _QUERIES_WORTH_A_METER:
+            return self._nearest(int(k), table, exact, each_alone, None)
+        with progress_meter() as report:
+            return self._nearest(int(k), table, exact, each_alone, report)
 
     def within(self, queries: ArrayLike, radii: ArrayLike, max_edges: int) -> Edges:
         """Find the rows that are no farther from each query than its radius.
@@ -121,8 +196,27 @@ class Index:
             raise InputError(f"members must be row positions from 0 to {rows - 1:,}.")
         return self._native.among(np.require(groups, np.int64, ["C", "A"]))
 
-    def _queries(self, queries: ArrayLike) -> Floats:
-        return _measurable(queries, "queries", self.metric, like=self._native.rows)
+    def _nearest(
+        self, k: int, queries: Table | None, exact: bool, each_alone: bool, report: Report
+    ) -> Nearest:
+        # Cells hold a few hundred rows, and gain nothing where a query wants a good part of all.
+        if exact or self._scan is None or k > len(self._scan.rows) // 100:
+            return self._native.nearest(k, queries, report)
+        search = self._approximation
+        if search is None or search.k != k:
+            search = self._approximation = Approximation(self._native, self._scan, k, self.recall)
+        if queries is None:
+            return search.among_own(report)
+        if each_alone or len(queries) < _SAMPLES_WORTH_TUNING * sample_size(self.recall):
+            return search.each_alone(queries, report)
+        return search.tuned_to(queries, report)
+
+    def _queries(self, queries: ArrayLike) -> Table:
+        return self._table(_checked(queries, "queries", self._space.columns))
+
+    def _table(self, rows: np.ndarray) -> Table:
+        fewest = _LEAN_COSINE_ROWS if self.metric == "cosine" and self.recall == 1 else _LEAN_ROWS
+        return self._space.table(rows, len(rows) >= fewest and rows.shape[1] >= _LEAN_COLUMNS)
 
 
 class Balls:
@@ -137,31 +231,30 @@ class Balls:
         return self._native.containing(self._index._queries(queries), _edge_limit(max_edges))
 
 
-def _floats(values: ArrayLike, name: str, copy: bool) -> Floats:
+def _check_recall(recall: float) -> None:
+    is_number = isinstance(recall, (*_WHOLE_NUMBERS, float, np.floating))
+    if isinstance(recall, bool) or not is_number or not 0 < recall <= 1:
+        raise InputError(f"recall must be a number above 0 and at most 1, not {recall!r}.")
+
+
+def _floats(values: ArrayLike, name: str) -> np.ndarray:
+    """Return them in C order: as float32 if they are, and otherwise as float64."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its values are of type {array.dtype}")
-        return array.astype(np.float64, order="C", copy=copy or not array.flags.aligned)
+        kind = np.float32 if array.dtype.char == "f" else np.float64
+        return array.astype(kind, order="C", copy=not array.flags.aligned)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a dense array of real numbers: {error}") from error
 
 
-def _measurable(
-    table: ArrayLike, name: str, metric: str, like: Floats | None = None, copy: bool = False
-) -> Floats:
-    """Check a table, and return it as the C library takes it under this metric."""
-    if metric not in METRICS:
-        raise InputError(
-            f"The metric must be one of {', '.join(METRICS)}, not {metric!r}."
-            + suggestion(metric, METRICS)
-        )
-    cosine = metric == "cosine"
-    rows = _floats(table, name, copy and not cosine)
+def _checked(table: ArrayLike, name: str, columns: int | None = None) -> np.ndarray:
+    rows = _floats(table, name)
     if rows.ndim != 2 or not rows.shape[1]:
         raise InputError(f"{name} must have rows and columns, but its shape is {rows.shape}.")
-    if like is not None and rows.shape[1] != like.shape[1] - cosine:
-        raise InputError(f"{name} has {rows.shape[1]} columns, but X has {like.shape[1] - cosine}.")
+    if columns and rows.shape[1] != columns:
+        raise InputError(f"{name} has {rows.shape[1]} columns, but X has {columns}.")
     if len(rows) > _native.MAX_ROWS or rows.shape[1] > _native.MAX_COLUMNS:
         raise InputError(
             f"{name} has the shape {rows.shape}, past the limit of {_native.MAX_ROWS:,} rows"
@@ -171,11 +264,11 @@ def _measurable(
         row, column = np.unravel_index(np.isfinite(rows).argmin(), rows.shape)
         value = "NaN" if np.isnan(rows[row, column]) else "infinity"
         raise InputError(f"{name} has {value} at row {row}, column {column} (counting from 0).")
-    return _native.flagged_unit_rows(rows) if cosine else rows
+    return rows
 
 
 def _radii(radii: ArrayLike, rows: int) -> Floats:
-    array = _floats(radii, "radii", copy=True)
+    array = _floats(radii, "radii").astype(np.float64)
     if array.shape != (rows,):
         raise InputError(f"Expected a radius for each of {rows:,} rows, not shape {array.shape}.")
     if not (array >= 0).all():

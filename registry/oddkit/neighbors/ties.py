@@ -1,26 +1,20 @@
 """From a search's k nearest to whole neighbourhoods, with every tie at the k-th distance."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from oddkit.errors import InputError
+from oddkit.neighbors.advice import recall_note, slow_search_note
 from oddkit.neighbors.edges import TIE_FACTOR, Edges
 from oddkit.neighbors.lazy import lazy
-from oddkit.neighbors.locations import read_only
-from oddkit.neighbors.search import Index, TooManyEdges
+from oddkit.neighbors.locations import Points, read_only
+from oddkit.neighbors.search import Index, Nearest, TooManyEdges
+from oddkit.neighbors.watching import note
 
 SPARE_EDGES = 20_000_000
 EDGES_PER_NEIGHBOR = 5
 _SHORTEST = np.finfo(np.float64).tiny
-
-
-class Nearest(NamedTuple):
-    """A search's result: a row for each point, nearest first."""
-
-    distances: np.ndarray
-    indices: np.ndarray
 
 
 @dataclass
@@ -28,7 +22,8 @@ class Search:
     """One search, made when first needed, that serves every k up to `largest_k`."""
 
     index: Index
-    points: np.ndarray
+    metric: str
+    points: Points
     largest_k: int
     location_count: int
     own: bool
@@ -40,10 +35,25 @@ class Search:
         shape = len(self.points), min(self.largest_k + 1, self.location_count - self.own)
         if not all(shape):
             return Nearest(np.empty(shape), np.empty(shape, np.intp))
-        distances, indices = self.index.nearest(shape[1], None if self.own else self.points)
-        if not distances[:, 0].all():
-            _above_zero(distances)
-        return Nearest(read_only(distances), read_only(indices))
+        if self.index.recall == 1:
+            note(slow_search_note(self.index, len(self.points)))
+        queries = None if self.own else self.points.rows
+        found = self.index.nearest(shape[1], queries, each_alone=True)
+        if self.own:
+            note(recall_note(self.index, found))
+        if not found.distances[:, 0].all():
+            _above_zero(found.distances)
+        read_only(found.distances), read_only(found.indices)
+        return found
+
+    def exactly(self, positions: np.ndarray, k: int) -> Nearest:
+        """The true k nearest locations of some of the points."""
+        found = self.index.nearest(k + self.own, self.points.rows[positions], exact=True)
+        if self.own:  # A point is not always first: a distance may underflow.
+            is_self = found.indices == positions[:, None]
+            is_self[:, -1] |= ~is_self.any(axis=1)
+            found = Nearest(*(part[~is_self].reshape(-1, k) for part in found))
+        return Nearest(_above_zero(found.distances), found.indices)
 
 
 def edge_limit(point_count: int, k: int) -> int:
@@ -79,7 +89,8 @@ def edges_with_ties(
 
     sizes = np.full(count, k)
     sizes[tied] = (nearest.distances[tied] <= reach[tied, None]).sum(axis=1)
-    cut_short = sizes == width
+    # An approximate radius is too wide to fill exactly, so there ties end with the search.
+    cut_short = (sizes == width) & nearest.is_exact
     sizes[cut_short] = 0
     longest = sizes.max()
     kept = np.arange(longest) < sizes[:, None]
@@ -88,9 +99,9 @@ def edges_with_ties(
         again = cut_short.nonzero()[0]
         limit = edge_limit(count, k)
         try:
-            rest = Edges(*index.within(points[again], reach[again], limit - len(indices)))
+            rest = Edges(*index.within(points.rows[again], reach[again], limit - len(indices)))
         except TooManyEdges:
-            raise too_many_ties("edges", limit, index.metric) from None
+            raise too_many_ties("edges", limit, search.metric) from None
         others = rest.indices != rest.spread(again) if own else slice(None)
         sizes[again] = rest.sizes - own
         from_rest = cut_short.repeat(sizes)

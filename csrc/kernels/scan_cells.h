@@ -1,0 +1,260 @@
+/* Answers queries from the rows of their nearest cells.
+ *
+ * A task takes some thousands of queries, sorts their visits by cell, and compares each cell's
+ * rows, the hosts, with all its visitors at once. When the indexed rows are the queries, every key
+ * is offered to the host too. That finds a neighbour if either row visits the other's cell, and
+ * saves about two visits in three. */
+
+enum { MOST_VISITORS = 8192, MOST_VISITS = 1 << 19, TOURS_A_THREAD = 8 };
+
+typedef struct {
+    Search *search;
+    Ranking ranking;
+    int64_t k; /* not counting the row itself */
+    int64_t count, most_visitors;
+    float *lengths; /* by query, unless they are packed */
+    /* For the indexed rows, by slot. The shortlists borrow the room of the answer's distances. */
+    Entry *lists;
+    float *limits;
+    Mutex *locks; /* by cell */
+    int32_t *left;
+    _Atomic int64_t left_count;
+} Tours;
+
+typedef struct {
+    Tours *tours;
+    Worker *worker;
+    Visitors visitors;
+    Entry *lists;
+    const int32_t *rows; /* the visitors' numbers, if they are indexed rows */
+} Tour;
+
+static Tour tour_open(Worker *worker, Tours *tours) {
+    return (Tour){tours, worker, visitors_open(worker, &tours->ranking, tours->most_visitors),
+                  TAKE(&worker->scratch, worker->job, Entry, tours->most_visitors * tours->k),
+                  NULL};
+}
+
+/* Offers a visitor its keys against the hosts, and them theirs. `limits` are the hosts'. */
+INLINE void offer_both_ways(const Tour *tour, int32_t visitor, const float *keys, Side hosts,
+                            float *limits) {
+    const Tours *tours = tour->tours;
+    const int32_t *members = tours->ranking.cells->members + hosts.first;
+    int64_t k = tours->k;
+    Entry *own = tour->lists + visitor * k;
+    Hits hits[STRIP / BATCH];
+    for (int i = 0, count = sift(keys, hosts.count, shortlist_limit(own, k), limits, hits);
+         i < count;) {
+        int64_t at = take_hit(hits, &i);
+        shortlist_offer(own, k, entry_for(keys[at], members[at]));
+        if (keys[at] > limits[at]) continue;
+        Entry *list = tours->lists + (hosts.first + at) * k;
+        shortlist_offer(list, k, entry_for(keys[at], tour->rows[visitor]));
+        tours->limits[hosts.first + at] = limits[at] = shortlist_limit(list, k);
+    }
+}
+
+/* Compares the chosen visitors with a cell's rows. At home, visitor 0 is the row in slot `home`. */
+static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, int64_t count,
+                       int64_t home) {
+    const Tours *tours = tour->tours;
+    const odd_cells *cells = tours->ranking.cells;
+    int64_t begin = cells->starts[cell], end = cells->starts[cell + 1];
+    bool mutual = tours->lists && home < 0;
+    for (int64_t first = begin & -PANEL; first < end; first += STRIP) {
+        Side hosts = {&cells->panels, cells->panels.offsets, first, MIN(STRIP, end - first)};
+        int64_t strangers = MAX(begin - first, 0); /* the last cell's rows in the first panel */
+        float limits[STRIP] = {0};
+        if (mutual) {
+            mutex_lock(&tours->locks[cell]);
+            memcpy(limits + strangers, tours->limits + first + strangers,
+                   (hosts.count - strangers) * sizeof *limits);
+            mutex_unlock(&tours->locks[cell]);
+        }
+        for (int64_t done = 0; done < count && keep_going(tour->worker); done += PANEL) {
+            int some = MIN(PANEL, count - done);
+            compare(&tour->visitors, chosen + done, some, hosts);
+            if (mutual) mutex_lock(&tours->locks[cell]);
+            for (int i = 0; i < some; i++) {
+                float *keys = tour->visitors.keys + i * KEYS_STRIDE;
+                int64_t visitor = chosen[done + i], self = home + visitor - first;
+                for (int64_t at = 0; at < strangers; at++) keys[at] = INFINITY;
+                if (home >= 0 && self >= 0 && self < hosts.count) keys[self] = INFINITY;
+                if (mutual) offer_both_ways(tour, visitor, keys, hosts, limits);
+                else
+                    shortlist_offer_strip(tour->lists + visitor * tours->k, tours->k, keys,
+                                          hosts.count, cells->members, first);
+            }
+            if (mutual) mutex_unlock(&tours->locks[cell]);
+        }
+    }
+}
+
+/* Gives every indexed row a first shortlist, from its own cell. */
+static void stay_home(Worker *worker, void *context) {
+    Tours *tours = context;
+    const odd_cells *cells = tours->ranking.cells;
+    Tour tour = {tours, worker, visitors_open(worker, &tours->ranking, BATCH)};
+    int32_t all[BATCH];
+    for (int i = 0; i < BATCH; i++) all[i] = i;
+    while (next_task(worker))
+        for (int64_t slot = cells->starts[worker->begin], end = cells->starts[worker->end];
+             slot < end; slot += BATCH) {
+            int64_t count = MIN(BATCH, end - slot), k = tours->k;
+            admit(&tour.visitors, slot, count);
+            shortlist_clear(tour.lists = tours->lists + slot * k, count * k);
+            visit_cell(&tour, worker->begin, all, count, slot);
+            for (int64_t i = 0; i < count; i++)
+                tours->limits[slot + i] = shortlist_limit(tour.lists + i * k, k);
+        }
+}
+
+/* Copies the visitors' shortlists from the shared ones, or on the way back merges them in. */
+static void exchange_lists(const Tour *tour, bool is_back) {
+    const Tours *tours = tour->tours;
+    const odd_cells *cells = tours->ranking.cells;
+    int64_t k = tours->k, begin = tour->worker->begin, end = tour->worker->end;
+    for (int64_t slot = begin; slot < end;) {
+        int32_t cell = cells->of_row[cells->members[slot]];
+        mutex_lock(&tours->locks[cell]);
+        for (; slot < MIN(end, cells->starts[cell + 1]); slot++) {
+            Entry *own = tour->lists + (slot - begin) * k, *shared = tours->lists + slot * k;
+            if (is_back) shortlist_merge(shared, own, k);
+            else memcpy(own, shared, k * sizeof *own);
+            tours->limits[slot] = shortlist_limit(shared, k);
+        }
+        mutex_unlock(&tours->locks[cell]);
+    }
+}
+
+/* Keeps a query's shortlist where its answer's row numbers will be. */
+INLINE void note_answer(const Tours *tours, int64_t position, const Entry *list) {
+    int64_t query = tours->ranking.rows ? tours->ranking.rows[position] : position;
+    for (int64_t i = 0; i < tours->k; i++)
+        tours->search->indices[query * tours->k + i] = entry_row(list[i]);
+}
+
+/* Sorts the visits into two rounds of the cells: first each visitor's nearest, which tightens its
+ * limit, and then its others. Stop s has the visitors before `ends[s]`. Nobody visits home again.
+ */
+static void plan_visits(const Tour *tour, int32_t *stops, int32_t *ends, int32_t *chosen) {
+    const odd_cells *cells = tour->tours->ranking.cells;
+    int64_t count = tour->worker->end - tour->worker->begin, probes = tour->tours->ranking.probes;
+    int32_t nowhere = 2 * cells->count;
+    memset(ends, 0, (nowhere + 2) * sizeof *ends);
+    for (int64_t i = 0; i < count; i++) {
+        int32_t home = tour->rows ? cells->of_row[tour->rows[i]] : -1, *stop = stops + i * probes;
+        for (int64_t p = 0; p < probes; p++) {
+            stop[p] = stop[p] == home ? nowhere : stop[p] + (p || tour->rows ? cells->count : 0);
+            ends[stop[p] + 1]++;
+        }
+    }
+    for (int32_t stop = 0; stop < nowhere; stop++) ends[stop + 1] += ends[stop];
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t p = 0; p < probes; p++) chosen[ends[stops[i * probes + p]]++] = i;
+}
+
+static void travel(Worker *worker, void *context) {
+    Tours *tours = context;
+    const odd_cells *cells = tours->ranking.cells;
+    Tour tour = tour_open(worker, tours);
+    int64_t visits = tours->most_visitors * tours->ranking.probes, k = tours->k;
+    int32_t *stops = TAKE(&worker->scratch, worker->job, int32_t, visits);
+    int32_t *chosen = TAKE(&worker->scratch, worker->job, int32_t, visits);
+    int32_t *ends = TAKE(&worker->scratch, worker->job, int32_t, 2 * cells->count + 2);
+    while (next_task(worker)) {
+        int64_t count = worker->end - worker->begin;
+        report_progress(worker, tours->count);
+        admit(&tour.visitors, worker->begin, count);
+        rank_visitors(worker, &tour.visitors, count, stops);
+        if (!keep_going(worker)) return;
+        if (tours->lists) tour.rows = cells->members + worker->begin, exchange_lists(&tour, false);
+        else shortlist_clear(tour.lists, count * k);
+
+        plan_visits(&tour, stops, ends, chosen);
+        for (int32_t stop = 0, done = 0; stop < 2 * cells->count; done = ends[stop++])
+            if (ends[stop] > done)
+                visit_cell(&tour, stop % cells->count, chosen + done, ends[stop] - done, -1);
+
+        if (tours->lists) exchange_lists(&tour, true);
+        for (int64_t i = 0; i < count && !tours->lists; i++) {
+            note_answer(tours, worker->begin + i, tour.lists + i * k);
+            tours->lengths[worker->begin + i] = tour.visitors.rows.lengths[i];
+        }
+    }
+}
+
+static void note_answers(Worker *worker, void *context) {
+    const Tours *tours = context;
+    while (next_task(worker))
+        for (int64_t slot = worker->begin; slot < worker->end; slot++)
+            note_answer(tours, slot, tours->lists + slot * tours->k);
+}
+
+/* Whether the keys' error is so large, beside this distance, that they may have chosen at random.
+ */
+INLINE bool keys_blur(const Gauge *gauge, double distance) {
+    double key = gauge_stretch(gauge, distance);
+    if (has_squared_keys(gauge->metric)) key *= key;
+    return distance > 0 && gauge_limit(gauge, distance) > 1.3 * key;
+}
+
+/* Measures each query's shortlist. If that is not full, or keys blur, the query is left over. */
+static void measure_answers(Worker *worker, void *context) {
+    Tours *tours = context;
+    Search *search = tours->search;
+    const odd_index *index = search->index;
+    Collector c;
+    collector_open(&c, worker, search);
+    while (next_task(worker))
+        for (int64_t at = worker->begin; at < worker->end; at++) {
+            int64_t query = tours->ranking.rows ? tours->ranking.rows[at] : at;
+            const int64_t *rows = search->indices + query * tours->k;
+            collector_start(&c, query);
+            collector_set_gauge(&c, scan_gauge(index->scan, index->metric, index->table.columns,
+                                               tours->lengths[at]));
+            for (int64_t i = 0; i < tours->k && rows[i] >= 0; i++)
+                c.waiting.rows[c.waiting.count++] = rows[i];
+            if (search->drops_self) c.waiting.rows[c.waiting.count++] = query;
+            collector_settle(&c);
+            if (c.found_count == search->k && !keys_blur(&c.gauge, c.radius))
+                collector_deliver(&c, query, NULL);
+            else tours->left[tours->left_count++] = query;
+        }
+}
+
+static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
+    const odd_cells *cells = search->cells;
+    bool own = search->drops_self;
+    int64_t slots = cells->starts[cells->count], count = own ? slots : search->count;
+    int64_t size = pieces(count, TOURS_A_THREAD * (int64_t)job->options.threads);
+    size = MIN(MIN(size, MOST_VISITORS), pieces(MOST_VISITS, search->probes + search->k));
+    Tours tours = {
+        .search = search,
+        .ranking = {cells, &search->queries, own ? cells->members : NULL,
+                    own ? &cells->panels : NULL, search->probes},
+        .k = search->k - own,
+        .count = count,
+        .most_visitors = size,
+        .left = left,
+    };
+    Arena scratch = {0};
+    double pair_cycles = 0.2 + search->queries.columns / 60.0,
+           cell_size = (double)slots / cells->count;
+    tours.lengths = own ? cells->panels.lengths : TAKE(&scratch, job, float, count);
+    if (own) {
+        tours.lists = (Entry *)search->distances;
+        tours.limits = TAKE(&scratch, job, float, slots);
+        tours.locks = TAKE(&scratch, job, Mutex, cells->count);
+        job_run(job, cells->count, 1, cell_size * cell_size * pair_cycles, stay_home, &tours);
+    }
+    for (int64_t i = 0; tours.locks && i < cells->count; i++) mutex_init(&tours.locks[i]);
+    job_run(job, count, size, (cells->count + search->probes * cell_size) * pair_cycles, travel,
+            &tours);
+    for (int64_t i = 0; tours.locks && i < cells->count; i++) mutex_destroy(&tours.locks[i]);
+    if (own) job_run(job, count, STRIP, 100 + tours.k, note_answers, &tours);
+    job_run(job, count, 4 * BATCH, tours.k * (40.0 + search->queries.columns), measure_answers,
+            &tours);
+    arena_free(&scratch);
+    return tours.left_count;
+}

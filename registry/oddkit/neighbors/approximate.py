@@ -1,0 +1,185 @@
+"""Approximate search: how many cells a row must visit for a given recall, and whether that pays.
+
+A sample of rows is searched exactly. For each of their true neighbours, the ranking of the cells
+shows how many visits it takes to find it, so the recall and the cost of any number of visits are
+known before the search starts. docs/approximate-search.md has the method.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from oddkit.neighbors._native import NativeCells, NativeIndex, Nearest, Report, Table, pair_cycles
+from oddkit.neighbors.lazy import lazy
+
+_FEWEST_SAMPLES, _MOST_SAMPLES = 512, 4096
+_MISSES_IN_SAMPLE = 25  # At least so many rows' worth of missed neighbours are expected.
+_NEIGHBORS_SAMPLED = 20
+_STANDARD_ERRORS = 3
+_CELLS_A_ROOT = 2  # Ranking more cells would cost more than their smaller size saves.
+_TREE_COLUMNS = 64  # From here on, finding out whether a tree suits costs more than the cells do.
+
+# Costs are counted in pairs of rows that a scan compares, for each query.
+_BUILDING = 700  # Besides one ranking of the cells
+_DEARER_IN_CELLS = 2
+_SHARED_KEYS = 0.7  # The saving of an exact scan among a table's own rows
+_AT_RISK = 0.2  # The share of an exact search that may go on cells which then prove useless
+
+
+def sample_size(recall: float) -> int:
+    """The number of rows on which this recall is measured."""
+    return min(max(math.ceil(_MISSES_IN_SAMPLE / (1 - recall)), _FEWEST_SAMPLES), _MOST_SAMPLES)
+
+
+def _cell_count(rows: int) -> int:
+    return round(_CELLS_A_ROOT * math.sqrt(rows))
+
+
+def _outlay(rows: int, recall: float) -> int:
+    """What each row pays before it is known whether the cells will serve."""
+    return sample_size(recall) + _cell_count(rows) + _BUILDING
+
+
+def repays_building(rows: int, queries: int, recall: float) -> bool:
+    """Whether so many queries are worth cells that serve nothing else."""
+    return recall < 1 and _outlay(rows, recall) < _AT_RISK * queries
+
+
+@dataclass
+class _Sample:
+    """Some queries, by position, and their true neighbours."""
+
+    positions: np.ndarray
+    truth: Nearest
+
+    @classmethod
+    def of(cls, index: NativeIndex, k: int, queries: Table | None, size: int) -> Self:
+        rows, own = index.rows if queries is None else queries, queries is None
+        positions = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
+        distances, indices = index.nearest(k + own, rows[positions])
+        return cls(positions, Nearest(distances[:, own:], indices[:, own:]))
+
+    def recall_of(self, found: Nearest) -> float:
+        """The share of the true neighbours that were found. A tied row is as good as another."""
+        distances, true = found.distances[self.positions], self.truth.distances
+        radius = true[:, -1:]
+        tied = np.minimum((distances == radius).sum(axis=1), (true == radius).sum(axis=1))
+        return float(((distances < radius).sum() + tied.sum()) / true.size)
+
+
+@dataclass(frozen=True)
+class _Effort:
+    """A number of cells to visit, and the share of a sample's neighbours that lie in them."""
+
+    probes: int
+    recall: float
+
+
+class Approximation:
+    """The cells of a table for one k, and the visits that reach a recall.
+
+    Args:
+        exact: The table's index, which answers wherever that is as quick.
+        scan: Its index with the scan engine, which may be the same one.
+    """
+
+    def __init__(self, exact: NativeIndex, scan: NativeIndex, k: int, recall: float) -> None:
+        self.exact, self.scan, self.k, self.recall = exact, scan, k, recall
+
+    @staticmethod
+    def indexes(rows: Table, metric: str, recall: float) -> tuple[NativeIndex, NativeIndex | None]:
+        """Return an exact index, and a scan to build cells on unless they could hardly pay."""
+        count, columns = rows.shape
+        if not repays_building(count, round(count * _SHARED_KEYS**2), recall):
+            return NativeIndex(rows, metric), None
+        exact = scan = NativeIndex(rows, metric, favors_scan=columns >= _TREE_COLUMNS)
+        outlay = _outlay(count, recall) * pair_cycles(metric, columns)
+        if outlay > _AT_RISK * exact.cycles:
+            return exact, None
+        if exact.engine == "tree" and columns < _TREE_COLUMNS:
+            scan = NativeIndex(rows, metric, favors_scan=True)
+        return exact, scan if scan.engine == "scan" else None
+
+    def among_own(self, report: Report) -> Nearest:
+        """Search for the table's own rows."""
+        return self._measured(None, self._sample, self._own_effort, report)
+
+    def tuned_to(self, queries: Table, report: Report) -> Nearest:
+        """Search for many new rows, with the effort that a sample of them calls for."""
+        sample = _Sample.of(self.exact, self.k, queries, sample_size(self.recall))
+        return self._measured(queries, sample, self._effort(queries, sample, False), report)
+
+    def each_alone(self, queries: Table, report: Report) -> Nearest:
+        """Search for new rows, with the effort that the table's own would need if they were new."""
+        if (effort := self._new_effort) is None:
+            return self.exact.nearest(self.k, queries, report)
+        found = self._cells.nearest(self.k, queries, effort.probes, report)
+        found.recall = effort.recall
+        return found
+
+    @lazy
+    def _cells(self) -> NativeCells:
+        return NativeCells(self.scan, _cell_count(len(self.scan.rows)), self.k)
+
+    @lazy
+    def _sample(self) -> _Sample:
+        return _Sample.of(self.exact, self.k, None, sample_size(self.recall))
+
+    @lazy
+    def _own_effort(self) -> _Effort | None:
+        return self._effort(self.scan.rows, self._sample, mutual=True)
+
+    @lazy
+    def _new_effort(self) -> _Effort | None:
+        return self._effort(self.scan.rows, self._sample, mutual=False)
+
+    def _measured(
+        self, queries: Table | None, sample: _Sample, effort: _Effort | None, report: Report
+    ) -> Nearest:
+        if effort is not None:
+            found = self._cells.nearest(self.k, queries, effort.probes, report)
+            found.recall = sample.recall_of(found)
+            if found.recall >= self.recall:
+                return found
+            del found
+        return self.exact.nearest(self.k, queries, report)
+
+    def _effort(self, queries: Table, sample: _Sample, mutual: bool) -> _Effort | None:
+        """The fewest visits that surely reach the recall; None if exact search is as quick."""
+        cells, rows = self._cells, self.scan.rows
+        budget = self.exact.cycles / pair_cycles(self.scan.metric, rows.shape[1]) / _DEARER_IN_CELLS
+        budget *= _SHARED_KEYS if mutual else 1 / _SHARED_KEYS
+        columns = np.linspace(0, self.k - 1, min(self.k, _NEIGHBORS_SAMPLED)).round().astype(int)
+        neighbors = sample.truth.indices[:, columns]
+        most = 8
+        while True:
+            most = min(4 * most, cells.count)
+            ranked = cells.rank(queries[sample.positions], most)
+            cost = cells.count + cells.sizes[ranked].mean(axis=0).cumsum()
+            needed = _visits_until(ranked, cells.of_row[neighbors])
+            if mutual:
+                home = cells.of_row[sample.positions, None]
+                needed[cells.of_row[neighbors] == home] = 0
+                far = (needed > 1).nonzero()
+                theirs = cells.rank(rows[neighbors[far]], most)
+                needed[far] = np.minimum(needed[far], _visits_until(theirs, home[far[0]])[:, 0])
+            for probes in range(1, int((cost < budget).sum()) + 1):
+                if _lower_bound(found := needed <= probes) >= self.recall:
+                    return _Effort(probes, float(found.mean()))
+            if cost[-1] >= budget or most == cells.count:
+                return None
+
+
+def _visits_until(ranked: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """How far down its row of `ranked` each wanted cell is; one past the end if it is not there."""
+    is_wanted = wanted[:, :, None] == ranked[:, None, :]
+    return np.where(is_wanted.any(axis=2), is_wanted.argmax(axis=2), ranked.shape[1]) + 1
+
+
+def _lower_bound(found: np.ndarray) -> float:
+    """The least recall that all rows could well have, given which of a sample's were found."""
+    shares = found.mean(axis=1)
+    error = shares.std() / math.sqrt(len(shares)) + 1 / found.size  # Not 0 with nothing missed
+    return float(shares.mean() - _STANDARD_ERRORS * error)
