@@ -20,6 +20,9 @@ class KNNDetector(GraphDetector):
 
     As a first try on scaled columns, and as the baseline that other methods must beat.
 
+    On many embeddings, with a `recall` below 1: the top 100 rows and their scores are still exactly
+    those of the full search.
+
     ## When it fails
 
     A burst of more than $k$ anomalies hides itself. Where clusters differ in density, the sparse
@@ -56,7 +59,9 @@ class KNNDetector(GraphDetector):
     )
 
     def score_neighborhoods(self, hoods: Neighborhoods) -> np.ndarray:
-        distances = hoods.row_distances()
+        return self.score_distances(hoods, self._summary)
+
+    def _summary(self, distances: np.ndarray) -> np.ndarray:
         if self.method == "largest":
             return distances[:, -1]
         return distances.mean(axis=1) if self.method == "mean" else np.median(distances, axis=1)
