@@ -2,6 +2,7 @@
 
 import oddkit
 from oddkit_detectors.abod import ABODDetector
+from oddkit_detectors.audit import AuditDetector
 from oddkit_detectors.auto import AutoDetector
 from oddkit_detectors.cblof import CBLOFDetector
 from oddkit_detectors.cof import COFDetector
@@ -23,6 +24,7 @@ from oddkit_detectors.rknn import ReverseKNNDetector
 
 __all__ = [
     "ABODDetector",
+    "AuditDetector",
     "AutoDetector",
     "CBLOFDetector",
     "COFDetector",

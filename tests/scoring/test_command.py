@@ -22,7 +22,7 @@ def test_it_lists_twenty_rows_with_their_lines_ids_and_reasons(cli, claims):
         _, place, claim, *_ = line.split()
         assert in_file[int(place) - 1].startswith(claim)
     assert {line.split()[2] for line in lines[:8]} >= SPOILED
-    assert "amount 9,800; similar rows have" in result.stdout
+    assert "amount 9,800; expected" in result.stdout
     assert "claim_id" in next(line for line in result.stderr.splitlines() if "Left out" in line)
     assert "not a verdict" in result.stderr
 

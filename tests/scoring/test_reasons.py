@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import oddkit
+from oddkit.explaining import NO_CELL
 
 planted = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted_cells.py"))
 CASES = [
@@ -35,10 +36,10 @@ def share_named(detector, make, conditional):
 
 @pytest.mark.parametrize(("make", "conditional"), CASES)
 def test_the_default_names_the_wrong_cell_first(make, conditional):
-    assert share_named(None, make, conditional) >= 0.9
+    assert share_named("audit", make, conditional) >= 0.9
 
 
-@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"auto"}))
+@pytest.mark.parametrize("name", sorted(set(BUILT_IN) - {"audit"}))
 def test_other_detectors_name_an_extreme_cell(name):
     assert share_named(name, planted["independent"], False) >= 0.85
 
@@ -92,7 +93,7 @@ def test_a_score_that_no_cell_moves_blames_no_cell():
 
     table = noise()
     table.loc[7, "a"] = 50
-    assert reasons_of(table, 7, Indifferent()) == [(None, "no one cell accounts for its score")]
+    assert reasons_of(table, 7, Indifferent()) == [NO_CELL]
 
 
 def test_a_detector_that_scores_no_new_rows_is_explained_but_not_saved(tmp_path):
@@ -129,10 +130,10 @@ def test_odin_adds_its_own_sentence():
     table.loc[7, "c"] = 30
     first, last = reasons_of(table, 7, "odin")
     assert first.column == "c"
-    assert last == (None, "no other row counts this one among its 20 nearest")
+    assert last[:2] == (None, "no other row counts this one among its 20 nearest")
 
 
-def test_the_range_is_that_of_the_similar_rows_in_the_files_units(tmp_path):
+def test_the_range_is_what_the_row_predicts_in_the_files_units(tmp_path):
     rng = np.random.default_rng(0)
     small = np.arange(600) % 2 == 0
     amount = np.where(small, rng.uniform(100, 300, 600), rng.uniform(9000, 11000, 600))
@@ -141,7 +142,7 @@ def test_the_range_is_that_of_the_similar_rows_in_the_files_units(tmp_path):
     table = pd.DataFrame({**kinds, "amount": [f"${value:,.2f}" for value in amount]})
     table.to_csv(tmp_path / "t.csv", index=False)
     text = reasons_of(tmp_path / "t.csv", 10, "knn")[0].text
-    low, high = re.fullmatch(r"amount \$9,800; similar rows have \$(\S+) to \$(\S+)", text).groups()
+    low, high = re.fullmatch(r"amount \$9,800; expected \$(\S+) to \$(\S+) given .+", text).groups()
     assert [float(low), float(high)] == pytest.approx([110, 290], abs=12)
 
 
@@ -158,8 +159,8 @@ def test_a_value_between_two_groups_is_shown_between_them():
     table["a"] += np.arange(400) % 2 * 100
     table.loc[7, "a"] = 50
     text = reasons_of(table, 7, "knn")[0].text
-    ends = re.fullmatch(r"a 50; similar rows have (\S+) to (\S+) or (\S+) to (\S+)", text).groups()
-    assert list(map(float, ends)) == pytest.approx([-1.3, 1.3, 98.7, 101.3], abs=1)
+    ends = re.fullmatch(r"a 50; most rows have (\S+) to (\S+) or (\S+) to (\S+)", text).groups()
+    assert list(map(float, ends)) == pytest.approx([-1.3, 1.6, 98.4, 101.3], abs=1)
 
 
 def test_dates_and_rare_and_unseen_categories_are_worded():
@@ -170,11 +171,11 @@ def test_dates_and_rare_and_unseen_categories_are_worded():
     table.loc[1, "day"], table.loc[2, "region"] = pd.Timestamp("1924-03-01"), "Nroth"
     ranking = oddkit.score(table)
     assert [row[0].text for row in ranking.reasons([1, 2])] == [
-        "day 1924-03-01; similar rows have 2024-03-01 to 2024-03-03",
-        "region Nroth (1 of 400 rows); similar rows have North or South",
+        "day 1924-03-01; most rows have 2024-03-01 to 2024-03-03",
+        "region Nroth (1 of 400 rows); probably North, which 245 rows have",
     ]
     later = oddkit.score(table.iloc[[5]].assign(region="Mars"), model=ranking.model)
-    assert later.top.reason.item().startswith("region Mars (not in the training rows); similar")
+    assert "most rows have North or South" in later.reasons([0])[0][0].text
 
 
 def test_a_very_wide_table_is_explained():
@@ -204,7 +205,7 @@ def test_the_range_is_of_the_files_own_cells_and_not_of_those_filled_in(rows, fi
     table.loc[7, "bonus"] = 9000
     ranking = oddkit.score(table, save=tmp_path / "model")
     text = ranking.reasons([7])[0][0].text
-    ends = re.fullmatch(r"bonus 9,000; similar rows have (\S+) to (\S+)", text).groups()
+    ends = re.fullmatch(r"bonus 9,000; most rows have (\S+) to (\S+)", text).groups()
     assert [float(end.replace(",", "")) for end in ends] == pytest.approx([575, 1925], abs=60)
     assert oddkit.score(table[7:8], model=tmp_path / "model").reasons([0])[0][0].text == text
 

@@ -1,134 +1,216 @@
-"""Asking a detector which cells made a row's score.
+"""Finding the cells behind a row's score.
 
-A trial gives one cell the value that a crowd has, and scores the row again. Each cell has two:
-trial 2c mends column c as in similar rows, and trial 2c + 1 as in all rows. The cell that lowers
-the score most stays mended, and while the row still scores high the next one is sought.
+A wrong cell also makes the cells that are predicted from it look wrong. So each suspect is given
+its expected value in turn, and the one that leaves the least surprise in its row is named. It stays
+mended while the next is sought. A detector that does not score by these surprises is asked too: a
+cell counts only as far as mending it lowers that detector's score.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
-from oddkit.detector.base import Detector
-from oddkit.explaining.peers import EVERYONE, OrdinaryRows, Peers
+from oddkit.models import Model
+from oddkit.tables import Expectations, TypedTable
+from oddkit.tables.expecting.expected import Expected
+from oddkit.tables.expecting.numbers import NumberModel
 
 _MOST_TURNS = 3
-_STAGES = (1, 3, 8, 48)  # How many of a row's trials each stage has reached, the weightiest first.
-_ODD = 2.0  # About 2.3 standard deviations, or a category a seventh as common as its crowd's.
-_USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
-_ALL_ROWS_DISCOUNT = 0.7  # Other things equal, "similar rows have" tells the reader more.
-_LAST_RESORT = 0.02  # For a trial that is unlikely to show anything new.
-_UNACCOUNTED = 0.8  # A detector's own account settles close calls; alone it named fewer cells.
+_SUSPECTS = 5
+_ODD = 1.5  # A surprise that one honest cell in thirty has.
+_WILD = 3.0
 _CLOSE_SECOND = 0.7
-_CATEGORY_DISCOUNT = 0.8  # Amounts are typed and categories picked, so these are less often wrong.
-_TIE = 0.92
+_SLIPS = np.array([-1, 10, 0.1, 100, 0.01, 1000, 0.001])  # What a slip multiplies a number by.
+_SLIP_BONUS = 1.5
+_CATEGORY_DISCOUNT = 0.5  # Amounts are typed and categories picked, so these are less often wrong.
+_STAGES = (1, 3, 8, 48)  # How many of a row's cells each stage has tried, the likeliest first.
+_USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
+_UNACCOUNTED = 0.8  # A detector's own account settles close calls; alone it named fewer cells.
+_COMPANY = 2000
 
 
-class Blamed(NamedTuple):
-    """One cell from each of several rows: its column, and the crowd that it stands out from."""
+class Cells(NamedTuple):
+    """Some rows, and what was expected of their cells.
 
-    rows: np.ndarray
-    columns: np.ndarray
-    crowds: np.ndarray
+    Attributes:
+        in_context: Whether a cell is better compared with what its row predicts than with its
+            column as a whole.
+        mends: The value that it is compared with.
+    """
 
-    def only(self, chosen: np.ndarray) -> "Blamed":
-        """The cells that a mask picks."""
-        return Blamed(*(part[chosen] for part in self))
+    table: TypedTable
+    folds: np.ndarray
+    expected: Expected
+    in_context: np.ndarray
+    mends: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        """Only these rows."""
+        expected = Expected(*(part[rows] for part in self.expected))
+        table, folds, _, in_context, mends = self
+        return Cells(table.take(rows), folds[rows], expected, in_context[rows], mends[rows])
+
+    def mended(self, rows: np.ndarray, columns: np.ndarray) -> TypedTable:
+        """These rows, with one cell mended in each."""
+        table = self.table.take(rows)
+        values = table.values.copy()
+        values[np.arange(len(rows)), columns] = self.mends[rows, columns]
+        return replace(table, values=values)
 
 
-class Inquiry:
-    """Finds the cells behind a fitted detector's scores."""
+def look_at(
+    expectations: Expectations, table: TypedTable, folds: np.ndarray | None = None
+) -> Cells:
+    """Work out what was expected of these rows."""
+    folds = expectations.folds(table) if folds is None else folds
+    expected, values = expectations.expect(table, folds), table.values
+    in_context = (values < expected.low) | (values > expected.high)
+    in_context |= np.isnan(expected.low) & (expected.surprise > expected.alone)
+    mends, wild = expected.middle.copy(), expected.alone > _WILD
+    for column in np.flatnonzero(wild.any(axis=0)):
+        # Nothing is learned from cells that are just as wrong.
+        in_context[:, column] &= ~(wild[:, column] & wild[:, expectations.rests_on(column)].any(1))
+    for column, model in enumerate(expectations.models):
+        if isinstance(model, NumberModel):
+            mends[~in_context[:, column], column] = model.spread.usual[1]
+    return Cells(table, folds, expected, in_context, mends)
 
-    def __init__(self, detector: Detector, ordinary: OrdinaryRows, peers: list[Peers]) -> None:
-        self._detector, self._ordinary, self._peers = detector, ordinary, peers
-        scores = detector.outlier_scores_
-        self._usual, self._high = np.quantile(scores, [_USUAL, _HIGH], method="lower")
-        self._is_category = np.repeat([each.column.kind == "category" for each in peers], 2)
 
-    def blame(self, X: np.ndarray, filled: np.ndarray) -> list[Blamed]:
-        """Return the first cell of each row of X that has one, then the second, and so on.
+def blame(model: Model, cells: Cells, company: TypedTable) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the rows and columns of each row's first cell, then of its second, and so on.
 
-        The cells marked in `filled` are our guesses and not the user's, so none is blamed.
-        """
-        rows, scores = np.arange(len(X)), self._score(X)
-        crowds, oddness = self._compare(X)
-        weight, odd = _weights(oddness) * ~filled.repeat(2, axis=1), oddness >= _ODD
-        if "explains-by-column" in self._detector.get_capabilities():
-            weight *= self._own_account(X)
-        found, last_fall = [], np.full(len(X), -1)
-        for turn in range(_MOST_TURNS):
-            evidence, after = self._hear(X, scores, crowds, weight)
-            at = np.arange(len(X))
-            first = np.where(evidence.any(axis=1), self._strongest(evidence), weight.argmax(axis=1))
+    Args:
+        company: Rows to score the trials amid, for a detector that judges a row by its batch.
+    """
+    expectations, table = model.expectations, cells.table
+    asked = None if model.detector.expectations_ is expectations else _Detector(model, company)
+    rows, unnamed = np.arange(len(table)), ~table.gaps
+    if table.offsets is not None:
+        unnamed &= ~np.isnan(table.offsets)
+    scores = asked.score(table) if asked else np.zeros(len(rows))
+    notable = max(_WILD, np.log10(table.shape[1]) + 2)
+    found, last_fall = [], np.full(len(rows), -1)
+    for turn in range(_MOST_TURNS):
+        at, suspicion = np.arange(len(rows)), _suspicion(expectations, cells, unnamed)
+        evidence, after = asked.trials(cells, suspicion, scores) if asked else (suspicion, None)
+        first = np.where(evidence.any(axis=1), evidence.argmax(axis=1), suspicion.argmax(axis=1))
+        named = unnamed[at, first]
+        found.append((turn, rows[named], first[named]))
+        unnamed[at, first] = False
+        unnamed &= cells.expected.surprise > _ODD
+        if turn == 0:  # Of two cells that contradict each other, either may be the wrong one.
+            second = (evidence * unnamed).argmax(axis=1)
+            close = (evidence * unnamed)[at, second] > _CLOSE_SECOND * evidence[at, first]
+            found.append((turn, rows[close], second[close]))
+            unnamed[at[close], second[close]] = False
+        if asked is None:
+            last_fall[rows], more = turn, (unnamed * cells.expected.surprise > notable).any(axis=1)
+        else:
             lower = after[at, first]
             last_fall[rows[lower < scores]] = turn
-            found.append((turn, Blamed(rows, first // 2, crowds[at, first])))
-            weight *= odd[rows] & _of_other_columns(first, weight)
-            if turn == 0:
-                # Of two cells that contradict each other, either may be the wrong one.
-                rivals = evidence * (weight > 0)
-                second = rivals.argmax(axis=1)
-                close = rivals[at, second] > _CLOSE_SECOND * evidence[at, first]
-                found.append((turn, Blamed(rows, second // 2, crowds[at, second]).only(close)))
-                weight[close] *= _of_other_columns(second[close], weight)
             # A score at its ceiling may fall only when several cells are mended.
-            more = weight.any(axis=1) & ((lower > self._high) | (last_fall[rows] < 0))
-            if not more.any():
-                break
-            X = self._mended(X[more], first[more], crowds[at, first][more])
-            # A fall counts from the lowest score so far, not from one that a trial has raised.
-            scores = np.minimum(scores, lower)[more]
-            rows, crowds, weight = rows[more], crowds[more], weight[more]
-        return [cells.only(last_fall[cells.rows] >= turn) for turn, cells in found]
+            more = unnamed.any(axis=1) & ((lower > asked.high) | (last_fall[rows] < 0))
+            scores = np.minimum(scores, lower)
+        if turn == _MOST_TURNS - 1 or not more.any():
+            break
+        cells = look_at(expectations, cells.mended(at[more], first[more]), cells.folds[more])
+        rows, scores, unnamed = rows[more], scores[more], unnamed[more]
+        unnamed &= cells.expected.surprise > (_ODD if asked else notable)
+    kept = [last_fall[rows] >= turn for turn, rows, _ in found]
+    return [(rows[own], columns[own]) for own, (_, rows, columns) in zip(kept, found, strict=True)]
 
-    def _strongest(self, evidence: np.ndarray) -> np.ndarray:
-        """Each row's trial with the most evidence.
 
-        Of columns that tie it is the last, as totals and the like stand after what they come from.
-        """
-        evidence = np.where(self._is_category, _CATEGORY_DISCOUNT * evidence, evidence)
-        tied = evidence >= _TIE * evidence.max(axis=1, keepdims=True)
-        return np.where(tied, np.arange(evidence.shape[1]) // 2 + evidence / 2, -1).argmax(axis=1)
+def _suspicion(expectations: Expectations, cells: Cells, unnamed: np.ndarray) -> np.ndarray:
+    """How likely each cell is the wrong one, on the scale of surprises; 0 if it can't be named."""
+    surprise = (cells.expected.surprise + 0.01) * unnamed
+    worst = surprise.max(axis=1, keepdims=True)
+    least = np.sort(surprise, axis=1)[:, -_SUSPECTS:][:, :1]
+    suspects = surprise >= np.maximum(np.maximum(worst / 4, _ODD), least)
+    contested = suspects.sum(axis=1, keepdims=True) > 1
+    rows, columns = np.nonzero(suspects & contested)
+    if not len(rows):
+        return surprise
+    after = expectations.expect(cells.mended(rows, columns), cells.folds[rows])
+    case = np.full(surprise.shape, -np.inf)
+    case[rows, columns] = (
+        2 * np.log(surprise[rows, columns])
+        - (after.surprise + after.alone).sum(axis=1)
+        + _SLIP_BONUS * _is_slip(cells, rows, columns)
+        - _CATEGORY_DISCOUNT * np.isnan(cells.expected.low[rows, columns])
+        + 0.01 * columns / surprise.shape[1]  # Totals stand after what they come from.
+    )
+    # The best case gets the row's worst surprise, and no cell left untried gets ahead of a suspect.
+    tried = np.maximum(worst + case - case.max(axis=1, keepdims=True), worst / 4)
+    return np.where(contested, np.where(suspects, tried, np.minimum(surprise, worst / 5)), surprise)
 
-    def _compare(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each trial's crowd, and how odd the cell is in it."""
-        standard = self._ordinary.standardised(X)
-        crowds = np.full((len(X), 2 * len(self._peers)), EVERYONE)
-        oddness = np.empty(crowds.shape)
-        for column, peers in enumerate(self._peers):
-            crowds[:, 2 * column] = peers.crowd_of(standard)
-            cells = X[:, peers.positions]
-            for trial in (2 * column, 2 * column + 1):
-                oddness[:, trial] = peers.values.oddness(cells, crowds[:, trial])
-        return crowds, oddness
 
-    def _hear(
-        self, X: np.ndarray, scores: np.ndarray, crowds: np.ndarray, weight: np.ndarray
+def _is_slip(cells: Cells, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Whether each cell is what was expected, but for its sign or its decimal point."""
+    values, middle = cells.table.values[rows, columns], cells.mends[rows, columns]
+    width = cells.expected.high[rows, columns] - cells.expected.low[rows, columns]
+    leeway = np.maximum(width, 0.02 * np.abs(middle))
+    return (np.abs(values / _SLIPS[:, None] - middle) <= leeway).any(axis=0) & (
+        leeway < abs(middle)
+    )
+
+
+class _Detector:
+    """Asks a fitted detector how its scores change when cells are mended."""
+
+    def __init__(self, model: Model, company: TypedTable) -> None:
+        self._model, self._company = model, company
+        scores = model.detector.outlier_scores_
+        some = scores[:: 1 + len(scores) // 10_000]
+        self._usual, self.high = np.quantile(some, [_USUAL, _HIGH], method="lower")
+
+    def score(self, table: TypedTable) -> np.ndarray:
+        """Score any rows: amid others, if the detector judges a row by its company."""
+        detector = self._model.detector
+        try:
+            if "batch-independence" in detector.contract_exceptions:
+                return detector.outlier_score(self._amid(table))[: len(table)]
+            return detector.outlier_score(self._model.prepared(table))
+        except NotImplementedError:  # It scores only the rows that it is fitted on.
+            return clone(detector).fit(self._amid(table)).outlier_scores_[: len(table)]
+
+    def trials(
+        self, cells: Cells, suspicion: np.ndarray, scores: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The evidence of each trial, and the score that it left; one not made changes nothing."""
+        """The evidence against each cell, and the score that mending it leaves."""
+        # Mending an everyday value leaves a near copy of a training row, and some detectors take
+        # that for the most ordinary thing there is. So odd cells weigh more.
+        weight = (suspicion**2 + 0.01) / (suspicion**2 + _ODD**2) * (suspicion > 0)
+        weight *= (3 + suspicion / suspicion.max(axis=1, keepdims=True).clip(min=0.01)) / 4
+        if "explains-by-column" in self._model.detector.get_capabilities():
+            weight *= self._own_account(cells.table)
         evidence, after = np.zeros(weight.shape), scores[:, None].repeat(weight.shape[1], axis=1)
-        order, best = np.argsort(-weight, axis=1, kind="stable"), np.zeros((len(X), 1))
+        order, best = np.argsort(-weight, axis=1, kind="stable"), np.zeros((len(scores), 1))
         for stage in np.split(order, _STAGES, axis=1)[:-1]:
-            # Evidence is at most the weight, so a trial too light to compete need not be made.
+            # Evidence is at most the weight, so a cell too light to compete need not be tried.
             rows, places = np.nonzero(np.take_along_axis(weight, stage, 1) > _CLOSE_SECOND * best)
-            trials = stage[rows, places]
             if not len(rows):
                 break
-            lower = self._score(self._mended(X[rows], trials, crowds[rows, trials]))
-            evidence[rows, trials] = self._progress(scores[rows], lower) * weight[rows, trials]
-            after[rows, trials], best = lower, evidence.max(axis=1, keepdims=True)
+            columns = stage[rows, places]
+            after[rows, columns] = lower = self.score(cells.mended(rows, columns))
+            evidence[rows, columns] = self._progress(scores[rows], lower) * weight[rows, columns]
+            best = evidence.max(axis=1, keepdims=True)
         return evidence, after
 
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        return score_amid(self._detector, X, self._ordinary.rows)
+    def _amid(self, table: TypedTable) -> object:
+        values = np.vstack([table.values, Expectations.sample(self._company, _COMPANY).values])
+        return self._model.prepared(replace(table, values=values, offsets=None))
 
-    def _own_account(self, X: np.ndarray) -> np.ndarray:
-        """A factor for each trial: 1 where the detector itself says that a cell adds most."""
-        terms = np.asarray(self._detector.explain_columns(X)).clip(min=0)
-        terms = np.column_stack([terms[:, peers.positions].sum(axis=1) for peers in self._peers])
+    def _own_account(self, table: TypedTable) -> np.ndarray:
+        """A factor for each cell: 1 where the detector itself says that it adds most."""
+        model = self._model
+        terms = np.asarray(model.detector.explain_columns(model.prepared(table))).clip(min=0)
+        if model.takes != "table":
+            starts = [column.positions.start for column in model.preparation.used]
+            terms = np.add.reduceat(terms, starts, axis=1)
         shares = terms / terms.max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-        return (_UNACCOUNTED + (1 - _UNACCOUNTED) * shares).repeat(2, axis=1)
+        return _UNACCOUNTED + (1 - _UNACCOUNTED) * shares
 
     def _progress(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """The share of the way from a row's score down to a usual one, from 0 to 1.
@@ -136,42 +218,6 @@ class Inquiry:
         The way is measured in logarithms: a row that is still an outlier has not come far.
         """
         scores = np.array([before, after]) / 2 - self._usual / 2  # Halves cannot overflow.
-        unit = self._high / 2 - self._usual / 2 or scores[0]
-        with np.errstate(all="ignore"):
-            start, end = np.log(unit + scores.clip(min=0)) - np.log(unit)
-            return np.where(start > 0, 1 - end / start, 0).clip(0, 1)
-
-    def _mended(self, X: np.ndarray, trials: np.ndarray, crowds: np.ndarray) -> np.ndarray:
-        """Make one trial in each row of X, in place."""
-        columns = trials // 2
-        for column in np.flatnonzero(np.bincount(columns)):
-            rows, peers = np.flatnonzero(columns == column), self._peers[column]
-            X[rows[:, None], peers.positions] = peers.values.typical[crowds[rows]]
-        return X
-
-
-def score_amid(detector: Detector, X: np.ndarray, company: np.ndarray) -> np.ndarray:
-    """Score any rows: amid ordinary ones, if the detector judges a row by its company."""
-    try:
-        if "batch-independence" in detector.contract_exceptions:
-            return detector.outlier_score(np.vstack([X, company]))[: len(X)]
-        return detector.outlier_score(X)
-    except NotImplementedError:  # It scores only the rows that it is fitted on.
-        return clone(detector).fit(np.vstack([X, company])).outlier_scores_[: len(X)]
-
-
-def _weights(oddness: np.ndarray) -> np.ndarray:
-    """How much each trial's outcome counts, from 0 to 1.
-
-    Mending an everyday value leaves a near copy of a training row, and some detectors take that
-    for the most ordinary thing there is. So odd cells weigh more.
-    """
-    weight = (oddness**2 + 0.01) / (oddness**2 + _ODD**2)
-    similar, everyone = oddness[:, ::2], oddness[:, 1::2]
-    adds_something = (everyone > _ODD / 2) & (everyone != similar)
-    weight[:, 1::2] *= np.where(adds_something, _ALL_ROWS_DISCOUNT, _LAST_RESORT)
-    return weight
-
-
-def _of_other_columns(trials: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    return np.arange(weight.shape[1]) // 2 != trials[:, None] // 2
+        unit = self.high / 2 - self._usual / 2 or scores[0]
+        start, end = np.log(unit + scores.clip(min=0)) - np.log(unit)
+        return np.where(start > 0, 1 - end / start, 0).clip(0, 1)

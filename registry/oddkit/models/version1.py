@@ -45,7 +45,6 @@ def _preparation(old: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pr
         "scale": old["scale"],
         "scaling": np.array(scalings, np.float64).T,
         "points": {at: each["points"] for at, each in enumerate(used) if "points" in each},
-        "donors": arrays["preparation/donors"],
     }
     columns = [{**column, "other_units": 0, "usual": None} for column in old["columns"]]
     # The detector's rows have their gaps filled in. A small table's donors are all rows, unfilled.

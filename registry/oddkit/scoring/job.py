@@ -97,8 +97,6 @@ def score(
                 scored = fitting.apply(source, saved, step)
         step("Finding reasons")
         ranking = _rank(source, scored, top, contamination)
-        wanted = ranking.top_rows if out is None else ranking.explained_rows
-        ranking.explainer.reasons(wanted, lambda share: progress.advance(steps, share))
         written = []
         for option, path in targets.items():
             progress.update(steps, description=f"Writing --{option}")
@@ -132,7 +130,7 @@ def _rank(source: Source, scored: fitting.Scored, top: int, contamination: float
         notes.append(f"Contamination {contamination:g}: {flags}.")
     else:
         notes.append("This is a ranking, not a verdict: even a clean table has a top row.")
-    explainer = Explainer(model, source.data, X)
+    explainer = Explainer(model, model.preparation.typed(source.data))
     return Ranking(source, model, X, scores, _highest(scores, top), flags, notes, explainer)
 
 

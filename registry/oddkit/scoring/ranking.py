@@ -70,7 +70,7 @@ class Ranking:
 
     def reasons(self, rows: Sequence[int] | np.ndarray) -> list[list[Reason]]:
         """The reasons of any rows, given by position; each row's strongest comes first."""
-        return self.explainer.reasons(np.asarray(rows, dtype=np.intp))
+        return self.explainer.reasons(self.explainer.table.take(np.asarray(rows, dtype=np.intp)))
 
     def reason_lines(self, rows: np.ndarray) -> list[str]:
         """The same, with each row's on one line."""

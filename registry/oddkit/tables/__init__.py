@@ -9,6 +9,7 @@ from oddkit.tables.words import category_key
 
 if TYPE_CHECKING:
     from oddkit.tables.expecting.model import Expectations
+    from oddkit.tables.expecting.tails import Tail
     from oddkit.tables.preparing.column import Column
     from oddkit.tables.preparing.encoder import Encoder
     from oddkit.tables.preparing.preparation import Preparation
@@ -29,6 +30,7 @@ __all__ = [
     "ReadOptions",
     "Table",
     "TableReader",
+    "Tail",
     "TypedTable",
     "category_key",
     "find_column",
@@ -45,6 +47,7 @@ _HEAVY = {
     "Expectations": "expecting.model",
     "Preparation": "preparing.preparation",
     "Table": "reading.table",
+    "Tail": "expecting.tails",
     "TypedTable": "typed",
     "OddCells": "reading.table",
     "TableReader": "reading.reader",

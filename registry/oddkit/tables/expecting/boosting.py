@@ -22,7 +22,7 @@ _SETTINGS = {
     "verbosity": -1,
     "deterministic": True,
     "force_col_wise": True,
-    "max_bin": 127,
+    "max_bin": 255,
     "use_missing": False,
     "enable_bundle": False,
     "feature_pre_filter": False,

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from oddkit.tables.typed import TypedTable
+from oddkit.threads import in_parallel, slices
+
 FOLDS = 3
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -17,9 +20,20 @@ def row_hashes(values: np.ndarray) -> np.ndarray:
     return bits.sum(axis=1, dtype=np.uint64)
 
 
+def table_hashes(table: TypedTable) -> np.ndarray:
+    """The same for a table of any length."""
+    pieces = slices(len(table), table.shape[1])
+    return np.concatenate(in_parallel(lambda piece: row_hashes(table.values[piece]), pieces))
+
+
 def folds_of(hashes: np.ndarray) -> np.ndarray:
     """The fold of each row: it is judged by what was learned from the other folds."""
     return (hashes % np.uint64(FOLDS)).astype(np.intp)
+
+
+def draws_of(hashes: np.ndarray, salt: int) -> np.ndarray:
+    """A number from -1 to 1 for each row, which looks random, and is another for each salt."""
+    return (hashes * np.uint64(2 * salt + 1) * _ODD_MULTIPLIER).view(np.int64) / 2.0**63
 
 
 def evenly(count: int, most: int) -> np.ndarray:

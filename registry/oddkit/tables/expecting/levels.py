@@ -5,6 +5,7 @@ group's levels are counted. A count is taken less one, so that no row vouches fo
 """
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,11 +15,11 @@ from oddkit.tables.expecting.expected import CERTAIN, Expected
 from oddkit.tables.expecting.predictors import Rows
 from oddkit.tables.expecting.sample import Sample
 from oddkit.tables.expecting.spelling import misspellings
-from oddkit.threads import slices
 
 _BINS = 12
 _FEW_VALUES = 40
 _RUNNERS_UP = 6
+_FALLBACKS = 2
 _LEAST_GAIN = (0.02, 15.0)  # In nats: for each row, and in all.
 _SMALLEST_GROUP = 5
 _MOST_PAIRS = 100_000
@@ -26,7 +27,7 @@ _PRIOR_WEIGHTS = np.array([0.003, 0.03, 0.3, 1, 3, 10, 30, 100, 1000])[:, None]
 _MISSPELT = 9.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Divider:
     """One feature's way of putting rows into parts; the last part is for gaps.
 
@@ -58,6 +59,7 @@ class LevelModel:
         pairs: Group's place × levels + level, ascending, for each pair with more than one row.
         counts: Its rows.
         prior_weight: How many rows' worth the overall shares count for within a group.
+        fallback: A model by another column, for filling a row that lacks those of the dividers.
     """
 
     column: int
@@ -69,6 +71,7 @@ class LevelModel:
     pairs: np.ndarray
     counts: np.ndarray
     prior_weight: float
+    fallback: "LevelModel | None" = None
 
     def surprise(self, rows: Rows) -> np.ndarray:
         """Each cell's surprise; NaN for a gap."""
@@ -79,6 +82,14 @@ class LevelModel:
         surprise, alone, group = self._judge(rows)
         none = np.full(len(rows), np.nan)
         return Expected(surprise, alone, none, self._tables.likeliest[group].astype(float), none)
+
+    def fill(self, rows: Rows, draws: np.ndarray) -> np.ndarray:
+        """The level to put into each row's gap."""
+        likeliest = self._tables.likeliest[self.group_of(rows)]
+        if self.fallback is None:
+            return likeliest
+        lacking = np.all([each.of(rows) == each.parts - 1 for each in self.dividers], axis=0)
+        return np.where(lacking, self.fallback.fill(rows, draws), likeliest)
 
     def group_of(self, rows: Rows) -> np.ndarray:
         """Each row's place in `groups`, or -1."""
@@ -149,30 +160,33 @@ def fit_levels(sample: Sample, column: int) -> LevelModel:
     """Choose the groups on the sample, and count them on all rows, so that counts can be quoted."""
     known = sample.table.columns[column].levels
     assert known is not None
-    levels, shares = len(known.counts), known.counts / known.counts.sum()
-    alone = _rarity(known.counts)
+    alone, shares = _rarity(known.counts), known.counts / known.counts.sum()
     alone[list(misspellings(known))] += _MISSPELT
-    dividers, weight = _choose(sample, column, shares)
-    groups = sizes = pairs = counts = np.empty(0, np.int64)
-    if dividers:
-        keys = []
-        for piece in slices(len(sample.table), 1):
-            values = sample.table.values[piece].T
-            rows = Rows(values, np.zeros(values.shape[1], np.intp), sample.features)
-            numbers, present = _group_numbers(dividers, rows), values[column] < levels
-            keys.append(numbers[present] * levels + values[column, present].astype(np.int64))
-        groups, sizes, pairs, counts = _tally(np.concatenate(keys), levels)
-        large = sizes >= _SMALLEST_GROUP
-        group, level = np.divmod(pairs, levels)
-        kept = large[group] & (counts > 1)
-        pairs, counts = ((large.cumsum() - 1)[group] * levels + level)[kept], counts[kept]
-        groups, sizes = groups[large], sizes[large]
-    if len(pairs) > _MOST_PAIRS:
-        dividers, (groups, sizes, pairs, counts) = [], np.empty((4, 0), np.int64)
-    return LevelModel(column, alone, shares, dividers, groups, sizes, pairs, counts, weight)
+    model = None
+    for dividers, weight in reversed(_choose(sample, column, shares)):
+        counted = _count(sample, column, len(shares), dividers)
+        if len(counted[-1]) <= _MOST_PAIRS:
+            model = LevelModel(column, alone, shares, dividers, *counted, weight, model)
+    none = np.empty(0, np.int64)
+    return model or LevelModel(column, alone, shares, [], none, none, none, none, 1.0)
 
 
-def _tally(keys: np.ndarray, levels: int) -> tuple[np.ndarray, ...]:
+_Counted = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+def _count(sample: Sample, column: int, levels: int, dividers: list[Divider]) -> _Counted:
+    """The `_tally` of all rows, less the small groups and the pairs that are one row's own."""
+    values = sample.table.values.T
+    rows = Rows(values, np.zeros(values.shape[1], np.int8), sample.features)
+    keys = _group_numbers(dividers, rows) * levels + values[column]
+    groups, sizes, pairs, counts = _tally(keys[values[column] < levels].astype(np.int64), levels)
+    large, (group, level) = sizes >= _SMALLEST_GROUP, np.divmod(pairs, levels)
+    kept = large[group] & (counts > 1)
+    pairs = (large.cumsum() - 1)[group] * levels + level
+    return groups[large], sizes[large], pairs[kept], counts[kept]
+
+
+def _tally(keys: np.ndarray, levels: int) -> _Counted:
     """The groups and their sizes, and the pairs and their counts, from group × levels + level."""
     pairs, counts = np.unique(keys, return_counts=True)
     numbers, level = np.divmod(pairs, levels)
@@ -197,11 +211,11 @@ def _rarity(counts: np.ndarray) -> np.ndarray:
     return rarity.clip(max=CERTAIN)
 
 
-def _choose(sample: Sample, column: int, shares: np.ndarray) -> tuple[list[Divider], float]:
-    """The dividers that predict the level best, each row left out in turn, and the prior weight."""
+def _choose(sample: Sample, column: int, shares: np.ndarray) -> list[tuple[list[Divider], float]]:
+    """The dividers that best predict a left-out row's level, then fallbacks; with prior weights."""
     rows = sample.many.where(sample.many.column(column) < len(shares))
     if len(rows) < 4 * _SMALLEST_GROUP or len(shares) < 2:
-        return [], 1.0
+        return []
     codes = rows.column(column).astype(np.int64)
 
     def gain(dividers: list[Divider]) -> tuple[float, float]:
@@ -221,14 +235,18 @@ def _choose(sample: Sample, column: int, shares: np.ndarray) -> tuple[list[Divid
     options = [_divider(sample, feature) for feature in sample.contexts(column)]
     ranked = sorted(((gain([each]), each) for each in options), key=lambda pair: -pair[0][0])
     if not ranked or ranked[0][0][0] < least:
-        return [], 1.0
+        return []
     (best, weight), first = ranked[0]
     chosen, needed = [first], best + 2 * least
     for _, second in ranked[1 : 1 + _RUNNERS_UP]:
         both, own_weight = gain([first, second])
         if both > needed:
             chosen, needed, weight = [first, second], both, own_weight
-    return chosen, weight
+    spare = [
+        ([each], own[1]) for own, each in ranked[1:] if own[0] > best / 2 and each not in chosen
+    ]
+    has_gaps = any(np.isnan(rows.feature(each.feature)).any() for each in chosen)
+    return [(chosen, weight), *spare[: _FALLBACKS * has_gaps]]
 
 
 def _divider(sample: Sample, number: int) -> Divider:
@@ -240,5 +258,17 @@ def _divider(sample: Sample, number: int) -> Divider:
     edges = np.unique(ordered)
     if len(edges) > min(_FEW_VALUES, len(ordered) // 20):
         bins = min(_BINS, max(2, len(ordered) // 25))
-        edges = np.unique(ordered[np.arange(bins) * len(ordered) // bins])
+        # Each edge goes to the widest space near it, so that no part straddles two heaps of values.
+        size = len(ordered) // bins
+        starts = np.arange(1, bins) * size - size // 2
+        spaces = np.diff(ordered)[starts[:, None] + np.arange(size)]
+        is_wide = spaces.max(axis=1) > spaces.sum(axis=1) / 4
+        places = starts + 1 + np.where(is_wide, spaces.argmax(axis=1), size // 2)
+        edges = np.unique(ordered[[0, *places]])
+    if sample.table.columns[feature.column].kind == "number":  # So that they can be quoted in full.
+        edges = np.unique([round(edge, _places(edge)) for edge in edges.tolist()])
     return Divider(number, len(edges) + 1, edges[1:])
+
+
+def _places(value: float) -> int:
+    return max(2, 4 - math.floor(math.log10(abs(value) or 1)))

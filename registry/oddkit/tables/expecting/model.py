@@ -8,7 +8,7 @@ import numpy as np
 
 from oddkit.tables.expecting import storage
 from oddkit.tables.expecting.expected import Expected
-from oddkit.tables.expecting.folds import folds_of, row_hashes
+from oddkit.tables.expecting.folds import draws_of, evenly, folds_of, row_hashes, table_hashes
 from oddkit.tables.expecting.levels import LevelModel, fit_levels
 from oddkit.tables.expecting.numbers import ConstantModel, NumberModel, fit_numbers
 from oddkit.tables.expecting.predictors import Feature, Rows
@@ -20,6 +20,7 @@ ColumnModel = NumberModel | LevelModel | ConstantModel
 
 _ROWS_AT_ONCE = 16_384
 _CELLS_AT_ONCE = 1 << 22
+_MINOR = 0.1
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +70,10 @@ class Expectations:
         found[:, :2] = np.fmax(found[:, :2], 0)
         return Expected(*found.transpose(1, 2, 0))
 
+    def expect_column(self, table: TypedTable, column: int) -> Expected:
+        """Return what `expect` gives for one column."""
+        return Expected(*self._by_piece(table, None, self.models[column].expect))
+
     def filled(self, table: TypedTable) -> TypedTable:
         """Return the table with the expected value in each gap, or 0 where none is known."""
         gappy = np.flatnonzero(table.gaps.any(axis=1))
@@ -77,6 +82,23 @@ class Expectations:
         values = table.values.copy()
         values[gappy] = self._by_piece(table.take(gappy), None, self._fill).T
         return replace(table, values=values)
+
+    def rests_on(self, column: int) -> list[int]:
+        """Return the columns that a column's expected value rests on, the weightiest first."""
+        model = self.models[column]
+        if isinstance(model, LevelModel):
+            return [self.features[divider.feature].column for divider in model.dividers]
+        if isinstance(model, ConstantModel):
+            return []
+        reliance = model.regression.reliance(self.features)
+        least = max(reliance.values(), default=0) * (0 if model.regression.exact else _MINOR)
+        ranked = sorted(reliance, key=lambda other: -reliance[other])
+        return [other for other in ranked if reliance[other] > least]
+
+    @staticmethod
+    def sample(table: TypedTable, most: int) -> TypedTable:
+        """Return up to `most` rows, the same ones in the same order however the table is sorted."""
+        return table.take(table_hashes(table).argsort()[evenly(len(table), most)])
 
     def folds(self, table: TypedTable) -> np.ndarray:
         """Return each row's fold. The trees that judge it were grown on the other folds."""
@@ -96,10 +118,12 @@ class Expectations:
         return cls(*storage.unpack(state))
 
     def _fill(self, rows: Rows) -> list[np.ndarray]:
+        hashes = row_hashes(np.column_stack([rows.column(each.column) for each in self.models]))
         # Each column goes by those filled before it, so that a row's guesses suit each other.
         for model in self.models:
             if (gaps := np.isnan(rows.column(model.column))).any():
-                rows.fill(model.column, gaps, np.nan_to_num(model.expect(rows.where(gaps)).middle))
+                draws = draws_of(hashes[gaps], model.column)
+                rows.fill(model.column, gaps, model.fill(rows.where(gaps), draws))
         return [rows.column(model.column) for model in self.models]
 
     def _by_piece(

@@ -1,44 +1,23 @@
 """What is expected in a column of numbers, dates or times, and how surprising a value is."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from oddkit.tables.expecting.expected import CERTAIN, Expected
+from oddkit.tables.expecting.folds import FOLDS, evenly
 from oddkit.tables.expecting.predictors import Rows
 from oddkit.tables.expecting.regression import Regression, fit_regression
 from oddkit.tables.expecting.sample import Sample
-from oddkit.tables.expecting.scales import Scale, resolution, usual_ends
+from oddkit.tables.expecting.scales import resolution, usual_ends
+from oddkit.tables.expecting.spread import Spread, fit_spread
 from oddkit.tables.expecting.tails import Tails
 
-_LEAST_MISS_WIDTH = 0.15  # In usual misses.
-_LEAST_VALUE_WIDTH = 0.02  # In spreads.
-_SECOND_CHANCE = 0.3  # A cell is judged twice, in its row and in its column.
-_WRONG_SIGN = 3.0
+_LEAST_WIDTH = 0.15  # Of a tail, in usual misses.
+_TIGHT = 0.05  # In spreads. Past this usual miss, as with gaps, an exact relation is exact no more.
 _SCARCE = 0.01
-_MOST_WRONG = 10  # More far values than this are part of the column, however odd.
-
-
-@dataclass(frozen=True)
-class Spread:
-    """A column on its own, without regard to the others.
-
-    Attributes:
-        features: The column on the scales on which its low and its high values are judged.
-        usual: Its 5th percentile, its median and its 95th percentile.
-        never_negative: Whether it keeps so close to zero that only a rule can explain why it
-            hardly ever goes below.
-    """
-
-    features: list[int]
-    tails: Tails
-    usual: np.ndarray
-    never_negative: bool
-
-    def surprise(self, rows: Rows, values: np.ndarray) -> np.ndarray:
-        """How surprising each value is in the column as a whole."""
-        surprise = self.tails.surprise(rows.feature(self.features[-1])) - _SECOND_CHANCE
-        return surprise + _WRONG_SIGN * (values < 0) if self.never_negative else surprise
+_MOST_DECIMALS = 15
 
 
 @dataclass(frozen=True)
@@ -47,18 +26,25 @@ class NumberModel:
 
     Attributes:
         step: The distance between neighbouring values. A miss of less means nothing.
+        decimals: How many places its values are written to.
         ends: The least and the greatest value, leaving out a few.
         tails: Those of the misses, each divided by its usual size.
-        presence: The surprise of holding any value, in a column that is nearly always empty.
+        present: The share of the rows that have a value.
     """
 
     column: int
     step: float
+    decimals: int
     ends: np.ndarray
     spread: Spread
     regression: Regression
     tails: Tails
-    presence: float
+    present: float
+
+    @property
+    def presence(self) -> float:
+        """The surprise of holding any value, in a column that is nearly always empty."""
+        return -math.log10(self.present) if self.present < _SCARCE else 0.0
 
     def surprise(self, rows: Rows) -> np.ndarray:
         """Each cell's surprise; NaN for a gap."""
@@ -67,17 +53,28 @@ class NumberModel:
     def expect(self, rows: Rows) -> Expected:
         """Each cell's surprise, and what was expected in it."""
         surprise, alone, middle, size = self._judge(rows)
-        low, high = self.tails.usual.clip([-np.inf, 1], [-1, np.inf])
-        found = _scale(rows, self.regression.feature).undo(middle + size * [[low], [0], [high]])
-        if self.regression.exact:
-            found = np.where(
-                size < 0.05 + self.step * _scale(rows, self.regression.feature).slope(found[1]),
-                found[1],
-                found,
-            )
-        else:
-            found = found.clip(*self.ends)
-        return Expected(surprise, alone, *found)
+        scale, (low, high) = rows.scale(self.regression.feature), self.tails.usual
+        found = scale.undo(middle + size * [[min(low, -1)], [0], [max(high, 1)]])
+        exact = self.regression.exact & (size < _TIGHT + self.step * scale.slope(found[1]))
+        return Expected(surprise, alone, *np.where(exact, found[1], found.clip(*self.ends)))
+
+    def fill(self, rows: Rows, draws: np.ndarray) -> np.ndarray:
+        """The value to put into each row's gap, given a draw for each from -1 to 1.
+
+        Were a mostly empty column filled with expected values, its real ones would stand out for
+        their scatter alone. So the emptier the column, the more of a usual miss is added.
+        """
+        folds = FOLDS if self.regression.trees else 1
+        # No fold has learned from a gap, so all of them have a say.
+        guesses = [self.regression.predict(rows.in_fold(fold)) for fold in range(folds)]
+        middle, size = np.mean(guesses, axis=0)
+        middle += draws * (1 - self.present) * np.minimum(size, self.regression.rough_size)
+        values = rows.scale(self.regression.feature).undo(middle).clip(*self.ends)
+        if self.spread.hollow:
+            below, above = self.spread.hollow.edges
+            nearer = np.where(values < below / 2 + above / 2, below, above)
+            return np.where((below < values) & (values < above), nearer, values)
+        return values
 
     def _judge(self, rows: Rows) -> tuple[np.ndarray, ...]:
         values = rows.column(self.column)
@@ -102,12 +99,20 @@ class ConstantModel:
     def surprise(self, rows: Rows) -> np.ndarray:
         """Each cell's surprise; NaN for a gap."""
         values = rows.column(self.column)
-        return np.where(np.isin(values, self.value), 0, self.otherwise) + 0 * values
+        return np.where(values == self._usual, 0, self.otherwise) + 0 * values
 
     def expect(self, rows: Rows) -> Expected:
         """Each cell's surprise, and what was expected in it."""
-        surprise, value = self.surprise(rows), np.full(len(rows), [*self.value, np.nan][0])
+        surprise, value = self.surprise(rows), np.full(len(rows), self._usual)
         return Expected(surprise, surprise, value, value, value)
+
+    def fill(self, rows: Rows, draws: np.ndarray) -> np.ndarray:
+        """The value to put into each row's gap."""
+        return np.full(len(rows), np.nan_to_num(self._usual))
+
+    @property
+    def _usual(self) -> float:
+        return self.value[0] if len(self.value) else np.nan
 
 
 def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
@@ -115,45 +120,45 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
     rows = sample.rows.where(~np.isnan(sample.rows.column(column)))
     ordered = np.sort(rows.column(column))
     if len(ordered) < 2:
-        return ConstantModel(column, ordered[:0], CERTAIN if len(sample.rows) >= 100 else 0.0)
-    median = ordered[len(ordered) // 2]
+        return _fit_constant(sample, column, ordered[:0], len(sample.rows))
+    median = ordered[[len(ordered) // 2]]
     if np.count_nonzero(ordered != median) <= (len(ordered) >= 100):
-        return ConstantModel(column, np.array([median]), min(CERTAIN, len(ordered) / 5))
+        return _fit_constant(sample, column, median, len(ordered))
     step = resolution(ordered)
     regression = fit_regression(sample, column, step)
     misses = np.sort(_misses(regression, rows, rows.column(column), step)[0])
-    tails = Tails.fit(misses, [_LEAST_MISS_WIDTH] * 2, _MOST_WRONG)
-    share = len(rows) / len(sample.rows)
-    presence = float(-np.log10(share)) if share < _SCARCE else 0.0
-    spread = _fit_spread(rows, sample.scaled(column), ordered, step)
-    return NumberModel(column, step, usual_ends(ordered), spread, regression, tails, presence)
+    return NumberModel(
+        column,
+        step,
+        _decimals(ordered),
+        usual_ends(ordered),
+        fit_spread(rows, sample.scaled(column)[-1], ordered, step),
+        regression,
+        Tails.fit(misses, _LEAST_WIDTH, _LEAST_WIDTH),
+        len(rows) / len(sample.rows),
+    )
 
 
-def _fit_spread(rows: Rows, features: list[int], ordered: np.ndarray, step: float) -> Spread:
-    scale, ends = _scale(rows, features[-1]), usual_ends(ordered)
-    widths = _LEAST_VALUE_WIDTH + step * scale.slope(ends) * np.full(2, 0.5)
-    tails = Tails.fit(scale.apply(ordered), widths.tolist(), _MOST_WRONG)
-    edge = len(ordered) // 20
-    usual = ordered[[edge, len(ordered) // 2, -1 - edge]]
-    # In a bell curve that just reaches zero, the values thin out long before they get there.
-    crowded = ordered[len(ordered) // 5] > 2 * ordered[edge] or ordered[edge] == 0
-    negative = ordered.searchsorted(0.0)
-    never_negative = crowded and negative <= min(3 + len(ordered) // 1000, len(ordered) // 150)
-    return Spread(features, tails, usual, bool(never_negative))
+def _fit_constant(sample: Sample, column: int, value: np.ndarray, seen: int) -> ConstantModel:
+    """Another value is certainly odd only if all the table, not just the sample, has hardly any."""
+    values = sample.table.values[:, column]
+    others = np.count_nonzero(~np.isnan(values) & ~np.isin(values, value))
+    otherwise = np.log10(len(values) / others) if others > 2 else min(CERTAIN, seen / 10)
+    return ConstantModel(column, value, float(otherwise))
+
+
+def _decimals(ordered: np.ndarray) -> int:
+    some, powers = ordered[evenly(len(ordered), 32)], 10.0 ** np.arange(_MOST_DECIMALS)[:, None]
+    is_round = np.abs(np.rint(some * powers) / powers - some) <= 1e-12 * np.abs(some)
+    return int(np.append(is_round.mean(axis=1) > 0.9, True).argmax())
 
 
 def _misses(
     regression: Regression, rows: Rows, values: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each cell's miss in usual misses; and the prediction and the usual miss, on their scale."""
-    scale = _scale(rows, regression.feature)
+    scale = rows.scale(regression.feature)
     middle, size = regression.predict(rows)
     larger = np.fmax(np.abs(values), np.abs(scale.undo(middle))) if scale.knee else values
     size = np.sqrt(size**2 + (step * scale.slope(larger) / 2) ** 2)
     return (rows.feature(regression.feature) - middle) / size, middle, size
-
-
-def _scale(rows: Rows, feature: int) -> Scale:
-    scale = rows.features[feature].scale
-    assert scale is not None
-    return scale

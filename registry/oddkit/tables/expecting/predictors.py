@@ -1,6 +1,7 @@
 """What the other cells of a row offer for predicting one: numbers, indicators and groups."""
 
 import bisect
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -108,6 +109,12 @@ class Rows:
             self._known[number] = feature.of(self._values[feature.column])
         return self._known[number]
 
+    def scale(self, number: int) -> Scale:
+        """The scale of a feature that has one."""
+        scale = self.features[number].scale
+        assert scale is not None
+        return scale
+
     def stacked(self, numbers: np.ndarray) -> np.ndarray:
         """Several features, as features × rows."""
         return np.array([self.feature(n) for n in numbers.tolist()]).reshape(
@@ -117,6 +124,12 @@ class Rows:
     def where(self, chosen: np.ndarray) -> "Rows":
         """The rows that a mask picks."""
         return self if chosen.all() else _SomeRows(self, np.flatnonzero(chosen))
+
+    def in_fold(self, fold: int) -> "Rows":
+        """The same rows, as if they were all of one fold."""
+        rows = copy.copy(self)
+        rows.folds = np.full(len(self), fold)
+        return rows
 
     def column(self, place: int) -> np.ndarray:
         """One column's cells."""

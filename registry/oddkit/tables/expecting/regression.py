@@ -13,7 +13,7 @@ import numpy as np
 from oddkit.tables.expecting.boosting import Boosted, boost
 from oddkit.tables.expecting.effects import Effect, fit_effect
 from oddkit.tables.expecting.linear import Linear, fit_linear, least_gain
-from oddkit.tables.expecting.predictors import Rows
+from oddkit.tables.expecting.predictors import Feature, Rows
 from oddkit.tables.expecting.sample import Sample
 from oddkit.tables.expecting.scales import Scale, quantile
 
@@ -86,9 +86,8 @@ class Regression:
             variance += np.fmax((_EXTRAPOLATION * self.linear.weights[term] * beyond[term]) ** 2, 0)
         return middle, np.sqrt(size**2 + variance + (self.size / 10) ** 2 + _LEAST_SIZE**2)
 
-    def reliance(self, owners: np.ndarray) -> dict[int, float]:
+    def reliance(self, features: list[Feature]) -> dict[int, float]:
         """For each column that the prediction rests on, about how much variance it explains."""
-        owners = np.append(owners, [owners[effect.feature] for effect in self.effects]).astype(int)
         inputs = self.linear.terms
         amounts = self.linear.weights**2 * self.linear.covariance.diagonal()[:-1]
         if self.trees:
@@ -96,7 +95,9 @@ class Regression:
             explained = max(self.rough_size**2 - self.size**2, 0)
             amounts = np.append(amounts, explained * self.trees.shares[:-1])
         found: dict[int, float] = {}
-        for owner, amount in zip(owners[inputs].tolist(), amounts.tolist(), strict=True):
+        for number, amount in zip(inputs.tolist(), amounts.tolist(), strict=True):
+            effect = number - len(features)
+            owner = features[number if effect < 0 else self.effects[effect].feature].column
             found[owner] = found.get(owner, 0) + amount
         return found
 
@@ -134,8 +135,8 @@ def fit_regression(sample: Sample, column: int, step: float) -> Regression:
         _fit_line(sample, rows, n, effects_on(many.feature(n).clip(*sample.bounds[:, n])))
         for n in sample.scaled(column)
     ]
-    line = min(lines, key=lambda line: _misfit(line, _scale(sample, line), values, step))
-    rounding = np.minimum(1.5 * step * _scale(sample, line).slope(values), 0.02) + 1e-4
+    line = min(lines, key=lambda line: _misfit(line, rows.scale(line.feature), values, step))
+    rounding = np.minimum(1.5 * step * rows.scale(line.feature).slope(values), 0.02) + 1e-4
     obeyed = (np.abs(line.misses) <= rounding)[
         (rows.feature(line.feature) != 0) & (line.added == 0)
     ]
@@ -145,12 +146,6 @@ def fit_regression(sample: Sample, column: int, step: float) -> Regression:
         if more := effects_on(_tamed(many.feature(line.feature) - predicted)):
             line = _fit_line(sample, rows, line.feature, line.effects + more)
     return _with_trees(sample, rows, line, exact)
-
-
-def _scale(sample: Sample, line: _Line) -> Scale:
-    scale = sample.features[line.feature].scale
-    assert scale is not None
-    return scale
 
 
 def _fit_line(sample: Sample, rows: Rows, feature: int, effects: list[Effect]) -> _Line:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from oddkit.tables.expecting.folds import evenly, row_hashes, training_folds
+from oddkit.tables.expecting.folds import evenly, table_hashes, training_folds
 from oddkit.tables.expecting.linear import least_gain, select
 from oddkit.tables.expecting.predictors import FEW_LEVELS, Rows, features_of
 from oddkit.tables.typed import TypedTable
-from oddkit.threads import in_parallel, slices
 
 _SAMPLE_CELLS = 200_000
 _SAMPLE_ROWS = (5000, 16_000)
@@ -32,8 +31,7 @@ class Sample:
 
     def __init__(self, table: TypedTable) -> None:
         self.table, (count, width) = table, table.shape
-        pieces = slices(count, width)
-        hashes = np.concatenate(in_parallel(lambda part: row_hashes(table.values[part]), pieces))
+        hashes = table_hashes(table)
         order = hashes.argsort()
 
         def chosen(most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -24,17 +24,12 @@ def misspellings(levels: "Levels") -> dict[int, int]:
     rare = np.flatnonzero((counts <= most) & (_SWAP_RATIO * counts <= counts.max(initial=0)))
     if not len(rare):
         return {}
-    index = _Index(levels)
+    index = Spellings(levels)
     found = {code: index.intended(levels.labels[code], counts[code]) for code in rare.tolist()}
     return {code: meant for code, meant in found.items() if meant is not None}
 
 
-def intended(label: str, levels: "Levels") -> int | None:
-    """The code of the level that a label unseen in training is a misspelling of, if any."""
-    return _Index(levels).intended(label, 1)
-
-
-class _Index:
+class Spellings:
     """The common levels, by each spelling that lacks one character."""
 
     def __init__(self, levels: "Levels") -> None:
@@ -49,7 +44,8 @@ class _Index:
         close = {code for codes in self._codes.values() if len(codes) > 1 for code in codes}
         self._are_codes = len(close) > max(4, common / 3)
 
-    def intended(self, label: str, count: int) -> int | None:
+    def intended(self, label: str, count: int = 1) -> int | None:
+        """The code of the level that a label of so many rows is a misspelling of, if any."""
         key = category_key(label)
         near = {code for shorter in _shortened(key) for code in self._codes.get(shorter, [])}
         for code in sorted(near):

@@ -16,17 +16,18 @@ from oddkit.tables.expecting.boosting import Boosted
 from oddkit.tables.expecting.effects import Effect
 from oddkit.tables.expecting.levels import Divider, LevelModel
 from oddkit.tables.expecting.linear import Linear
-from oddkit.tables.expecting.numbers import ConstantModel, NumberModel, Spread
+from oddkit.tables.expecting.numbers import ConstantModel, NumberModel
 from oddkit.tables.expecting.predictors import Feature
 from oddkit.tables.expecting.regression import Regression
 from oddkit.tables.expecting.scales import Scale
+from oddkit.tables.expecting.spread import Hollow, Spread
 from oddkit.tables.expecting.tails import Tail, Tails
 from oddkit.trees import Forest
 
 _CLASSES = {
     each.__name__: each
     for each in (
-        *(Feature, Scale, NumberModel, ConstantModel, Spread, Tails, Tail),
+        *(Feature, Scale, NumberModel, ConstantModel, Spread, Hollow, Tails, Tail),
         *(Regression, Linear, Effect, Boosted, Forest, LevelModel, Divider),
     )
 }

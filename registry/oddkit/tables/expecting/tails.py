@@ -7,6 +7,7 @@ import numpy as np
 _KNOTS = 8
 _SHAPES = (0.15, 1.0)  # Even a light tail is taken to be somewhat heavy, to be safe.
 _GAP = 3.0
+_MOST_WRONG = 10  # More far values than this are part of the column, however odd.
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,13 @@ class Tail:
     shape: float
 
     @classmethod
-    def fit(cls, ascending: np.ndarray, least_width: float, most_wrong: int) -> "Tail":
+    def fit(cls, ascending: np.ndarray, least_width: float) -> "Tail":
         """Fit through three high ranks, so that the very largest values have no say.
 
-        Up to `most_wrong` values are left out altogether, if a wide gap sets them apart.
+        A few values are left out altogether, if a wide gap sets them apart.
         """
         count = len(ascending)
-        heights = ascending[::-1][: min(most_wrong, count // 50) + 1] - ascending[-1 - count // 10]
+        heights = ascending[::-1][: min(_MOST_WRONG, count // 50) + 1] - ascending[-1 - count // 10]
         apart = np.flatnonzero(heights[:-1] > _GAP * (heights[1:] + least_width))
         if len(apart):
             count -= apart[-1] + 1
@@ -72,10 +73,10 @@ class Tails:
     usual: np.ndarray
 
     @classmethod
-    def fit(cls, ascending: np.ndarray, least_widths: list[float], most_wrong: int) -> "Tails":
-        """Fit each side of sorted values."""
-        lower = Tail.fit(-ascending[::-1], least_widths[0], most_wrong)
-        upper, edge = Tail.fit(ascending, least_widths[1], most_wrong), len(ascending) // 20
+    def fit(cls, ascending: np.ndarray, lower_width: float, upper_width: float) -> "Tails":
+        """Fit each side of sorted values, with the least width of its tail."""
+        lower = Tail.fit(-ascending[::-1], lower_width)
+        upper, edge = Tail.fit(ascending, upper_width), len(ascending) // 20
         return cls(lower, upper, ascending[[edge, -1 - edge]])
 
     def surprise(self, values: np.ndarray) -> np.ndarray:

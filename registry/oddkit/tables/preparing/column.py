@@ -65,8 +65,6 @@ class Column:
     levels: Levels | None = field(default=None, repr=False, compare=False)
     points: np.ndarray | None = field(default=None, repr=False, compare=False)
 
-    coming = ()
-
     @property
     def is_used(self) -> bool:
         """Whether it is part of the typed table, and so of the matrix."""

@@ -29,7 +29,6 @@ class Encoder:
 
     _scaling: Scaling  # Of every column of the table; a category's part is not used.
     _points: dict[int, np.ndarray]  # By a category's place: each level's point, then an unseen's.
-    _donors: np.ndarray
     _training: Training
 
     def __init__(self, scale: str = "standard") -> None:
@@ -47,7 +46,6 @@ class Encoder:
         self._training = training or Training(table)
         if _has_gaps(table) and self._training.has_expectations:
             self._training.expectations(table)
-        self._donors = self._encode(table.take(sample_rows(len(table), 4096)))
         return self
 
     def fit_transform(self, table: TypedTable) -> np.ndarray:
@@ -75,17 +73,12 @@ class Encoder:
             for place, (column, positions) in enumerate(zip(columns, self._blocks(), strict=True))
         ]
 
-    def training_sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """Up to about 4,000 prepared training rows, and which values were not filled in."""
-        return np.nan_to_num(self._donors), ~np.isnan(self._donors)
-
     def to_state(self, shared: bool = False) -> dict[str, Any]:
         """Everything learned, as JSON values and arrays; but for a `Training` that is `shared`."""
         return {
             "scale": self.scale,
             "scaling": np.array(self._scaling),
             "points": self._points,
-            "donors": self._donors,
             "expectations": None if shared else self._training.to_state(),
         }
 
@@ -95,7 +88,6 @@ class Encoder:
         encoder = cls(state["scale"])
         encoder._scaling = Scaling(*np.array(state["scaling"], np.float64))
         encoder._points = {at: np.array(each, np.float64) for at, each in state["points"].items()}
-        encoder._donors = np.array(state["donors"], np.float64)
         encoder._training = training or Training.from_state(state["expectations"])
         return encoder
 

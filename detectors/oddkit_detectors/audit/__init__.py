@@ -1,0 +1,139 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oddkit import Reference, TableDetector, tables
+from oddkit.threads import in_parallel, slices
+from oddkit_detectors.audit.remoteness import Remoteness
+
+if TYPE_CHECKING:
+    from oddkit import TypedTable
+
+_SAMPLE = 8192
+_CELLS_AT_ONCE = 1 << 22
+_ROWS_AT_ONCE = 16_384
+_CELL_FROM = 1.1
+_ROW_UP_TO, _ROW_SLOPE, _ROW_HANDICAP = 0.7, 0.25, 2.5
+_FALSE_ALARMS = 0.05
+_NOTABLE = 2.0
+
+
+class AuditDetector(TableDetector):
+    r"""The default for tables: holding a cell that its column or the rest of its row contradicts.
+
+    It takes numbers, dates, categories of any number of levels and gaps as they come, and has
+    nothing to tune.
+
+    ## Formula
+
+    Each column is predicted from the others, and so is the size of the miss. A tail fitted for each
+    column turns a cell's miss into its surprise $s_j$: minus $\log_{10}$ of the chance that an
+    honest cell misses by as much. With $d$ columns, the surprise of a row's worst cell is
+
+    $$c(x) = \max_j s_j(x) - \log_{10} d$$
+
+    The surprise $r(x)$ of the row as a whole is that of its mean distance to the nearest tenth of
+    128 centres of ordinary rows. It orders the rows that have no odd cell, and gives way to those
+    that have one:
+
+    $$\text{score}(x) = \max\bigl(\min(c,\ 3c - 2.2),\ \min(r,\ 0.525 + r/4),\ r - 2.5\bigr)$$
+
+    So at most about one honest row in $10^s$ scores above $s$, and a score past
+    $\log_{10}(20 n)$ stands out in a table of $n$ rows.
+
+    ## When to use it
+
+    To find wrong entries in a table of any columns: slipped decimal points, wrong units, codes
+    such as −999, misspelt levels, broken sums, and values that don't suit their customer or hour.
+
+    ## When it fails
+
+    An error that is repeated in more than about ten rows of a column counts as a habit of that
+    column: it still ranks high, but doesn't stand out. To find a rare class among rows of numbers,
+    `auto` is as good and faster. In a table of over 128 columns, predictions are linear.
+    """
+
+    name = "audit"
+    capabilities = (
+        "scores-new-rows",
+        "deterministic",
+        "explains-by-column",
+        "stores-state",
+        "held-out-scores",
+    )
+    state_holds_rows = False
+    requires = ("lightgbm",)
+    complexity = "O(n d + n log n) time; O(n d) memory"
+    references = (
+        Reference(
+            authors=("Heiko Paulheim", "Robert Meusel"),
+            title="A decomposition of the outlier detection problem into a set of supervised "
+            "learning problems",
+            venue="Machine Learning",
+            year=2015,
+            doi="10.1007/s10994-015-5507-y",
+        ),
+    )
+
+    def learn(self, X: TypedTable) -> np.ndarray:
+        self.expectations_ = tables.Expectations.fit(X)
+        sample = self._numbers(tables.Expectations.sample(X, _SAMPLE))
+        self.remoteness_ = Remoteness(sample)
+        distances = np.sort(self.remoteness_.of(sample))
+        self.tail_ = tables.Tail.fit(distances, 0.02 * distances[len(distances) // 2] + 0.01)
+        return self.score_rows(X)
+
+    def score_rows(self, X: TypedTable) -> np.ndarray:
+        width = X.shape[1]
+        pieces = slices(len(X), width, min(_ROWS_AT_ONCE * width, _CELLS_AT_ONCE))
+        return np.concatenate(in_parallel(lambda piece: self._scores(X.take(piece)), pieces))
+
+    def cutoff(self, rows: int) -> float:
+        """Return the score that at most one clean table in twenty of so many rows passes."""
+        return float(np.log10(max(rows, 1) / _FALSE_ALARMS))
+
+    def explain_columns(self, X: Any) -> np.ndarray:
+        """Return each cell's surprise, as rows × columns."""
+        return self.expectations_.surprises(self.checked_rows(X))
+
+    def explain_rows(self, X: Any) -> list[str]:
+        """Say so of each row that is more surprising as a whole than in any one cell."""
+        by_cell, as_whole = self._surprises(self.checked_rows(X))
+        remote = (as_whole > _NOTABLE) & (_row_term(as_whole) > by_cell)
+        return ["its numbers together are far from most rows'" * int(each) for each in remote]
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "expectations": self.expectations_.to_state(),
+            "remoteness": self.remoteness_.to_state(),
+            "tail": vars(self.tail_),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self.expectations_ = tables.Expectations.from_state(state["expectations"])
+        self.remoteness_ = Remoteness.from_state(state["remoteness"])
+        self.tail_ = tables.Tail(**state["tail"])
+
+    def _scores(self, table: TypedTable) -> np.ndarray:
+        by_cell, as_whole = self._surprises(table)
+        return np.maximum(by_cell - 2 * np.maximum(_CELL_FROM - by_cell, 0), _row_term(as_whole))
+
+    def _surprises(self, table: TypedTable) -> tuple[np.ndarray, np.ndarray]:
+        """The formula's c and r."""
+        worst = self.expectations_.surprises(table).max(axis=1) - np.log10(table.shape[1])
+        return worst, self.tail_.surprise(self.remoteness_.of(self._numbers(table)))
+
+    def _numbers(self, table: TypedTable) -> np.ndarray:
+        """The columns that are no categories, with their gaps filled; or else one of zeros."""
+        wanted = [column.levels is None for column in table.columns]
+        if not any(wanted):
+            return np.zeros((len(table), 1))
+        return self.expectations_.filled(table).values[:, wanted]
+
+
+def _row_term(surprise: np.ndarray) -> np.ndarray:
+    subdued = np.minimum(surprise, _ROW_UP_TO + _ROW_SLOPE * (surprise - _ROW_UP_TO))
+    return np.maximum(subdued, surprise - _ROW_HANDICAP)

@@ -1,0 +1,90 @@
+"""A column of numbers on its own, without regard to the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddkit.tables.expecting.predictors import Rows
+from oddkit.tables.expecting.scales import usual_ends
+from oddkit.tables.expecting.tails import Tail, Tails
+
+_LEAST_WIDTH = 0.02  # Of a tail, in spreads.
+_SECOND_CHANCE = 0.3  # A cell is judged twice: here, and given its row.
+_WRONG_SIGN = 3.0
+_HOLLOW_SHARE = 0.3  # Of the distance between the 5th and the 95th percentile.
+_FEWEST_ON_A_SIDE = 30
+
+
+@dataclass(frozen=True)
+class Hollow:
+    """A wide, all but empty stretch between two heaps of values.
+
+    Attributes:
+        tails: The lower tail of the upper heap, and the upper tail of the lower one.
+        edges: The 95th percentile of the lower heap, and the 5th of the upper one.
+    """
+
+    tails: Tails
+    edges: np.ndarray
+
+    def surprise(self, scaled: np.ndarray) -> np.ndarray:
+        """How surprising each value is for the heap that it suits better."""
+        return np.minimum(self.tails.lower.surprise(-scaled), self.tails.upper.surprise(scaled))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Where a column's values lie.
+
+    Attributes:
+        feature: The column on the scale of the tails, which is its log-like one if it has one.
+        usual: Its 5th percentile, its median and its 95th percentile.
+        never_negative: Whether it keeps so close to zero that only a rule can explain why it
+            hardly ever goes below.
+    """
+
+    feature: int
+    tails: Tails
+    hollow: Hollow | None
+    usual: np.ndarray
+    never_negative: bool
+
+    def surprise(self, rows: Rows, values: np.ndarray) -> np.ndarray:
+        """How surprising each value is in the column as a whole."""
+        scaled = rows.feature(self.feature)
+        surprise = self.tails.surprise(scaled)
+        if self.hollow:
+            surprise = np.maximum(surprise, self.hollow.surprise(scaled))
+        if self.never_negative:
+            surprise += _WRONG_SIGN * (values < 0)
+        return surprise - _SECOND_CHANCE
+
+
+def fit_spread(rows: Rows, feature: int, ordered: np.ndarray, step: float) -> Spread:
+    """Learn from a column's sorted values, whose neighbours lie `step` apart."""
+    scale, edge = rows.scale(feature), len(ordered) // 20
+    scaled = scale.apply(ordered)
+    widths = _LEAST_WIDTH + step * scale.slope(ordered) * np.full(len(ordered), 0.5)
+    tails = Tails.fit(scaled, *usual_ends(widths))
+    usual = ordered[[edge, len(ordered) // 2, -1 - edge]]
+    # In a bell curve that just reaches zero, the values thin out long before they get there.
+    crowded = ordered[len(ordered) // 5] > 2 * ordered[edge] or ordered[edge] == 0
+    negative = ordered.searchsorted(0.0)
+    never_negative = crowded and negative <= min(3 + len(ordered) // 1000, len(ordered) // 150)
+    return Spread(feature, tails, _hollow(ordered, scaled, widths), usual, bool(never_negative))
+
+
+def _hollow(ordered: np.ndarray, scaled: np.ndarray, widths: np.ndarray) -> Hollow | None:
+    side, strays = max(len(ordered) // 20, _FEWEST_ON_A_SIDE), 3 + len(ordered) // 1000
+    inner = scaled[side:-side]
+    if len(inner) <= strays:
+        return None
+    spans = inner[strays:] - inner[:-strays]
+    start = side + int(spans.argmax())
+    if spans.max() <= max(_HOLLOW_SHARE * (inner[-1] - inner[0]), 4 * widths[start]):
+        return None
+    split = int(scaled.searchsorted(scaled[start] + spans.max() / 2))
+    below, above = scaled[:split], scaled[split:]
+    lower = Tail.fit(-above[::-1], widths[start + strays])
+    tails = Tails(lower, Tail.fit(below, widths[start]), np.empty(0))
+    return Hollow(tails, ordered[[split - 1 - len(below) // 20, split + len(above) // 20]])
