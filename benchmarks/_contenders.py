@@ -28,6 +28,7 @@ PEERS = {
     "lof": ("sklearn.LocalOutlierFactor", "pyod.LOF", "tuiml.LocalOutlierFactorDetector"),
     "loop": ("sklearn.LocalOutlierFactor",),
     "mcd": ("pyod.MCD",),
+    "novelty": ("knn",),
     "odin": ("sklearn.BallTree",),
     "pca": ("pyod.PCA",),
     "rknn": ("sklearn.BallTree",),

@@ -18,6 +18,7 @@ from oddkit_detectors.ldof import LDOFDetector
 from oddkit_detectors.lof import LocalOutlierFactorDetector
 from oddkit_detectors.loop import LoOPDetector
 from oddkit_detectors.mcd import MCDDetector
+from oddkit_detectors.novelty import NoveltyDetector
 from oddkit_detectors.odin import ODINDetector
 from oddkit_detectors.pca import PCADetector
 from oddkit_detectors.rknn import ReverseKNNDetector
@@ -40,6 +41,7 @@ __all__ = [
     "LoOPDetector",
     "LocalOutlierFactorDetector",
     "MCDDetector",
+    "NoveltyDetector",
     "ODINDetector",
     "PCADetector",
     "ReverseKNNDetector",

@@ -11,7 +11,18 @@ from oddkit.neighbors import NeighborGraph
 from oddkit_detectors import ABODDetector, ODINDetector
 
 GRAPH_DETECTORS = ["abod", "cof", "inflo", "knn", "ldof", "lof", "loop", "odin", "rknn"]
-DETECTORS = [*GRAPH_DETECTORS, "cblof", "ecod", "hbos", "iforest", "inne", "l1depth", "mcd", "pca"]
+DETECTORS = [
+    *GRAPH_DETECTORS,
+    "cblof",
+    "ecod",
+    "hbos",
+    "iforest",
+    "inne",
+    "l1depth",
+    "mcd",
+    "novelty",
+    "pca",
+]
 
 
 def column(*values):

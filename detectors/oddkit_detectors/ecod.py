@@ -6,7 +6,7 @@ import numpy as np
 
 from oddkit import Detector, Reference, parameter
 from oddkit.neighbors import in_parallel, slices
-from oddkit_detectors.ecod.tails import Tails, is_skewed_left, tails_among, tails_within
+from oddkit_detectors._tails import Tails, is_skewed_left, tails_among, tails_within
 
 # Sums of multiples of this are exact, so equal terms give equal scores in any order or batch.
 _GRAIN = 2.0**-36
