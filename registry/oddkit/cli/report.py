@@ -6,18 +6,26 @@ import click
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-def report(folder: Path) -> None:
-    """Rebuild the report from the run folder DIR.
+@click.argument(
+    "folders", metavar="DIR...", type=click.Path(path_type=Path), nargs=-1, required=True
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder to write into, which several runs need.  [default: the run folder]",
+)
+@click.option("--control", metavar="LABEL", help="Compare this detector with each other one.")
+def report(folders: tuple[Path, ...], out: Path | None, control: str | None) -> None:
+    """Make the report of one or more run folders.
 
-    Writes report.html, LaTeX and Markdown tables, PDF figures and a .bib file there, and prints
-    the ranked table. It needs neither the data nor the detectors.
+    Writes report.html, LaTeX and Markdown tables, PDF figures and a .bib file, and prints the
+    ranked table. Runs of one protocol are pooled. It needs neither the data nor the detectors.
     """
-    from oddkit.experiments import RunFolder
-    from oddkit.reports import ranked_table, write_report
+    from oddkit.reports import opened, ranked_table, write_report
     from oddkit.terminal import plain, stderr, stdout
 
-    opened = RunFolder.open(folder)
-    page = write_report(opened)
-    stdout().print(ranked_table(opened))
+    runs = opened(folders)
+    page = write_report(runs, out, control)
+    stdout().print(ranked_table(runs, control))
     stderr().print(plain(f"Wrote {page}"), soft_wrap=True)

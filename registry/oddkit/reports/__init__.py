@@ -1,11 +1,13 @@
-"""A run folder's results as a page, as tables and figures for a paper, and for the terminal."""
+"""Run folders' results as a page, as tables and figures for a paper, and for the terminal."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from oddkit.errors import InputError
 from oddkit.experiments import RunFolder
 
 if TYPE_CHECKING:
@@ -13,27 +15,48 @@ if TYPE_CHECKING:
 
 __all__ = ["ranked_table", "write_report"]
 
+Run = RunFolder | str | os.PathLike[str]
 
-def write_report(folder: RunFolder | str | os.PathLike[str]) -> Path:
-    """Write `report.html`, `tables/`, `figures/` and `references.bib` into a run folder.
+
+def write_report(
+    folder: Run | Sequence[Run],
+    out: str | os.PathLike[str] | None = None,
+    control: str | None = None,
+) -> Path:
+    """Write `report.html`, `report.tex`, `tables/`, `figures/` and `references.bib`.
 
     It needs neither the data nor the detectors, and fits nothing.
+
+    Args:
+        folder: A run folder, or several. Those of one protocol are pooled, and each protocol
+            gets a part of its own.
+        out: The folder to write into. By default the run folder, if there is only one.
+        control: The label of the detector to compare with each other one, in place of the
+            config's `report: {control: ...}`.
 
     Returns:
         The path of `report.html`.
     """
     from oddkit.reports.build import build
+    from oddkit.reports.standings import comparisons
 
-    return build(_opened(folder))
+    folders = opened(folder)
+    if out is None and len(folders) > 1:
+        raise InputError("A report of several runs needs a folder of its own: give --out.")
+    return build(comparisons(folders, control), folders[0].path if out is None else Path(out))
 
 
-def ranked_table(folder: RunFolder | str | os.PathLike[str]) -> RenderableType:
+def ranked_table(folder: Run | Sequence[Run], control: str | None = None) -> RenderableType:
     """The detectors in order of mean rank, to print on a `rich` console."""
     from oddkit.reports.ranking import terminal_tables
-    from oddkit.reports.standings import Comparison
+    from oddkit.reports.standings import comparisons
 
-    return terminal_tables(Comparison(_opened(folder)))
+    return terminal_tables(comparisons(opened(folder), control))
 
 
-def _opened(folder: RunFolder | str | os.PathLike[str]) -> RunFolder:
-    return folder if isinstance(folder, RunFolder) else RunFolder.open(folder)
+def opened(runs: Run | Sequence[Run]) -> list[RunFolder]:
+    """One or more run folders, read."""
+    listed = [runs] if isinstance(runs, RunFolder | str | os.PathLike) else runs
+    if not listed:
+        raise InputError("A report needs at least one run folder.")
+    return [run if isinstance(run, RunFolder) else RunFolder.open(run) for run in listed]

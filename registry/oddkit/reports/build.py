@@ -1,108 +1,97 @@
 """Putting the report together."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import matplotlib
 import pandas as pd
-from markupsafe import Markup
 
 from oddkit import pages
-from oddkit.experiments import RunFolder
-from oddkit.reports import figures, statistics
+from oddkit.errors import InputError
+from oddkit.reports import summaries, wording
 from oddkit.reports.bibliography import citations
-from oddkit.reports.canvas import MOST_LINES, MOST_PANELS
+from oddkit.reports.escaping import without_folders
+from oddkit.reports.figures.canvas import LETTERING
 from oddkit.reports.outputs import Outputs
-from oddkit.reports.rank_diagram import rank_diagram
-from oddkit.reports.score_table import metric_title, score_table
+from oddkit.reports.sections import Sections
 from oddkit.reports.standings import Comparison
+from oddkit.reports.tables import by_dataset
 
 PAGE = "report.html"
 MOST_REMARKS = 200
 
 
-def build(folder: RunFolder) -> Path:
+def build(comparisons: Sequence[Comparison], folder: Path) -> Path:
     """Write every file of the report; returns the page's path."""
-    comparison, outputs = Comparison(folder), Outputs(folder.path)
-    with pages.figure_style():
-        sections = [_metric_section(comparison, name, outputs) for name in comparison.metrics]
-        drawn = _figures(comparison, outputs)
-    cited = citations(folder.manifest["detectors"])
-    results = comparison.results
-    outputs.render("references.bib", "references.bib", citations=cited)
-    outputs.render(
-        "report.html",
-        PAGE,
-        manifest=folder.manifest,
-        config=comparison.config,
-        entries=comparison.entries,
-        datasets=comparison.datasets,
-        counts=results["status"].value_counts().to_dict(),
-        unfinished=_remarks(results[results["status"] != "ok"]),
-        warned=_remarks(results[(results["status"] == "ok") & (results["message"] != "")]),
-        overlap=results.groupby("dataset")["test_in_train"].mean().dropna().to_dict(),
-        sections=sections,
-        figures=drawn,
-        citations=cited,
-        most={"lines": MOST_LINES, "panels": MOST_PANELS, "remarks": MOST_REMARKS},
-        alpha=statistics.ALPHA,
-    )
+    try:
+        _write(comparisons, Outputs(folder))
+    except OSError as error:
+        raise InputError(f"Cannot write the report into {folder}: {error}.") from error
+    return folder / PAGE
+
+
+def _write(comparisons: Sequence[Comparison], outputs: Outputs) -> None:
+    parts, detectors = [], {}
+    with pages.figure_style(), matplotlib.rc_context(LETTERING):
+        for comparison in comparisons:
+            outputs.prefix = f"{comparison.pool.protocol['name']}-" * (len(comparisons) > 1)
+            parts.append(_part(comparison, outputs))
+            for recorded in comparison.pool.recorded("detectors"):
+                detectors |= recorded
+    names = (name for comparison in comparisons for name in comparison.pool.configured("name"))
+    cited = citations(detectors)
+    context = {
+        "name": without_folders(", ".join(dict.fromkeys(names))),
+        "parts": parts,
+        "citations": cited,
+        "cite_keys": {name: [c.key for c in cited if name in c.detectors] for name in detectors},
+        "most_remarks": MOST_REMARKS,
+    }
+    for name in ("references.bib", "report.tex", PAGE):
+        outputs.render(name, name, **context)
+    outputs.write(summaries.FILE, json.dumps(summaries.to_json(comparisons)) + "\n")
     outputs.remove_stale()
-    return folder.path / PAGE
 
 
-def _metric_section(comparison: Comparison, metric: str, outputs: Outputs) -> dict[str, Any]:
-    standings = comparison.mean(metric)
-    tables = {metric: score_table(comparison, standings)}
-    if comparison.has_grid:
-        tables[f"{metric}-best"] = score_table(comparison, comparison.best(metric))
-    labels, order = tables[metric].columns, standings.order
-    untested = statistics.why_untested(len(comparison.datasets), len(labels))
-    tests = None if untested else statistics.compare(standings.contest[:, order])
-    diagram = None
-    # Untested ranks are drawn for the first metric alone: they add little to the table.
-    wanted = tests or (metric == comparison.metrics[0] and len(comparison.datasets) > 1)
-    if wanted and 1 < len(labels) <= statistics.MAX_DETECTORS:
-        groups = statistics.groups(tests.differ) if tests else [(0, len(labels) - 1)]
-        figure = rank_diagram(labels, standings.mean_ranks[order].tolist(), groups)
-        description = f"Critical-difference diagram of {metric_title(metric)}"
-        diagram = outputs.figure(f"critical-difference-{metric}", figure, description)
-    return {
-        "title": metric_title(metric),
-        "tables": [(table, outputs.table(name, table)) for name, table in tables.items()],
-        "labels": labels,
-        "untested": untested,
-        "tests": tests,
-        "powerless": tests and _powerless(len(comparison.datasets), len(labels)),
-        "diagram": diagram,
-    }
-
-
-def _powerless(datasets: int, detectors: int) -> bool:
-    """Whether Holm's correction outweighs even a win on every data set."""
-    return detectors * (detectors - 1) * np.exp2(-datasets) >= statistics.ALPHA
-
-
-def _figures(comparison: Comparison, outputs: Outputs) -> dict[str, Markup]:
-    roc, precision_recall = figures.curves(comparison) or (None, None)
-    made = {
-        "quality-against-k": figures.quality_by_k(comparison),
-        "roc-curves": roc,
-        "precision-recall-curves": precision_recall,
-        "time-against-quality": figures.time_and_quality(comparison),
+def _part(comparison: Comparison, outputs: Outputs) -> dict[str, Any]:
+    pool, results = comparison.pool, comparison.results
+    sections = Sections(comparison, outputs)
+    origins = {
+        (label, name): f"{without_folders(origin['package'])} {origin['version']}"
+        for run, label, name in results[["run", "label", "detector"]].drop_duplicates().to_numpy()
+        for origin in [pool.folders[run].manifest["detectors"][name]]
     }
     return {
-        name: outputs.figure(name, figure, name.replace("-", " "))
-        for name, figure in made.items()
-        if figure is not None
+        "protocol": pool.protocol["name"],
+        "sections": list(sections),
+        "set_up": [sections.protocol, wording.machine(comparison), wording.software(comparison)],
+        "seeds": sorted({seed for seeds in pool.configured("seeds") for seed in seeds}),
+        "detectors": [
+            (label, entry, origins.get((label, entry.detector), ""))
+            for label, entry in zip(comparison.labels, comparison.entries, strict=True)
+        ],
+        "datasets": sections.by_dataset(
+            "data-sets", "The data sets", by_dataset.datasets(comparison)
+        ),
+        "dataset_count": len(comparison.datasets),
+        "left_out": {
+            name: facts["left_out"] for name, facts in pool.datasets.items() if facts["left_out"]
+        },
+        "counts": results["status"].value_counts().to_dict(),
+        "unfinished": _remarks(results[results["status"] != "ok"]),
+        "warned": _remarks(results[(results["status"] == "ok") & (results["message"] != "")]),
     }
 
 
 def _remarks(cells: pd.DataFrame) -> list[dict[str, Any]]:
-    """The cells' messages, each once a data set and detector, with skips last."""
-    grouped = cells.groupby(["status", "dataset", "detector", "message"], sort=False)
-    remarks = grouped.agg(
-        cells=("seed", "size"), params=("params", "first"), seed=("seed", "first")
+    """The cells' messages, each once a detector, with skips last."""
+    remarks = cells.groupby(["status", "label", "message"], sort=False).agg(
+        cells=("seed", "size"),
+        params=("params", lambda texts: without_folders(texts.iloc[0])),
+        seed=("seed", "first"),
+        datasets=("dataset", lambda names: wording.listed(list(names.unique()))),
     )
     ordered = remarks.reset_index().sort_values(
         "status", key=lambda status: status == "skipped", kind="stable"

@@ -1,68 +1,57 @@
-"""The report's columns: one for each item in the config's list of detectors."""
+"""The report's columns: one for each item in a config's list of detectors."""
 
-import itertools
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from oddkit.reports.escaping import without_folders
 
 MOST_VALUES_SHOWN = 4
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A detector with its fixed parameters and its grid, if it has one."""
+    """A detector with its fixed parameters, its grid if it has one, and its scaling."""
 
-    label: str
     detector: str
     params: Mapping[str, Any]
     grid: Mapping[str, Sequence[Any]]
+    scale: str
 
-    def settings(self) -> list[dict[str, Any]]:
-        """Every parameter set that it stands for."""
-        choices = itertools.product(*self.grid.values())
-        return [{**self.params, **dict(zip(self.grid, values, strict=True))} for values in choices]
+    @property
+    def swept(self) -> list[str]:
+        """The parameters that take several values."""
+        return [name for name, values in self.grid.items() if len(values) > 1]
 
     @property
     def description(self) -> str:
         """Its parameters in words; empty if all are the defaults."""
-        swept = [f"{_short(name)} in {_values_text(values)}" for name, values in self.grid.items()]
+        swept = [f"{short(name)} in {_values_text(values)}" for name, values in self.grid.items()]
         return ", ".join(filter(None, [setting_text(self.params), *swept]))
 
 
-def entries(configured: Sequence[Mapping[str, Any]]) -> list[Entry]:
-    """Name each item by its detector, and by its parameters if that detector is listed twice."""
-    uses = Counter(item["name"] for item in configured)
-    found: dict[str, Entry] = {}
-    labels: Counter[str] = Counter()
-    for item in configured:
-        name, params, grid = item["name"], item.get("params") or {}, item.get("grid") or {}
-        identity = setting_key({"name": name, "params": params, "grid": grid})
-        if identity in found:
-            continue
-        detail = Entry(name, name, params, grid).description
-        label = f"{name} ({detail})" if uses[name] > 1 and detail else name
-        labels[label] += 1  # Long grids can abbreviate alike.
-        label += f" #{labels[label]}" if labels[label] > 1 else ""
-        found[identity] = Entry(label, name, params, grid)
-    return list(found.values())
-
-
-def setting_key(params: Mapping[str, Any]) -> str:
-    """A parameter set as the `params` column spells it."""
-    return json.dumps(params, sort_keys=True)
-
-
 def setting_text(params: Mapping[str, Any]) -> str:
-    """A parameter set for a reader, with the usual k for `n_neighbors`."""
-    return ", ".join(f"{_short(name)}={value}" for name, value in params.items())
+    """A parameter set for a reader."""
+    return ", ".join(f"{short(name)}={value_text(value)}" for name, value in params.items())
 
 
-def _short(name: str) -> str:
-    return "k" if name == "n_neighbors" else name
+def value_text(value: Any) -> str:
+    """A parameter's value as a config would give it."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(value_text, value))}]"
+    if isinstance(value, dict) and "name" in value:  # A member.
+        rest = {key: item for key, item in value.items() if item and key not in ("name", "params")}
+        details = setting_text((value.get("params") or {}) | rest)
+        return f"{value['name']} ({details})" if details else str(value["name"])
+    return without_folders(value if isinstance(value, str) else json.dumps(value))
+
+
+def short(parameter: str) -> str:
+    """A parameter's name, with the usual k for `n_neighbors`."""
+    return "k" if parameter == "n_neighbors" else parameter
 
 
 def _values_text(values: Sequence[Any]) -> str:
     shown = values if len(values) <= MOST_VALUES_SHOWN else [*values[:2], "…", values[-1]]
-    return f"[{', '.join(map(str, shown))}]"
+    return value_text(list(shown))

@@ -1,4 +1,4 @@
-"""Users' text, made harmless in LaTeX and Markdown."""
+"""Users' text, made harmless in LaTeX and Markdown, and fit for a blind review."""
 
 import html
 import re
@@ -20,9 +20,25 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
+        "×": r"$\times$",
+        "α": r"$\alpha$",
+        "χ": r"$\chi$",
+        "²": r"$^2$",
+        "−": "$-$",
         "…": r"\ldots{}",
     }
 )
+# From the root of a disk, a home folder or a parent folder, up to the last separator.
+_FOLDERS = re.compile(
+    r"(?<![\w:/\\.])(?:[A-Za-z]:|~\w*|\.\.)?"
+    r"(?:[/\\]+[\w.@+-]+(?: [\w.@+()-]+){0,3})+[/\\]+(?=\S)"
+)
+
+
+def without_folders(text: str) -> str:
+    """The text with each local path cut to its file's name: a folder can name its owner."""
+    return _FOLDERS.sub("", text)
 
 
 def one_line(text: object) -> str:

@@ -1,6 +1,7 @@
-"""Writing the report's files into a run folder."""
+"""Writing the report's files into a folder."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from markupsafe import Markup
@@ -9,13 +10,24 @@ from matplotlib.text import Text
 
 from oddkit import pages
 from oddkit.files import atomic_write
+from oddkit.reports import wording
 from oddkit.reports.escaping import latex, markdown
-from oddkit.reports.score_table import ScoreTable
+from oddkit.reports.tables import layout
+from oddkit.reports.tables.model import Table
 
 # Like Times, as most papers are set, and three times as quick to embed as the default font.
 PAPER_FONT = "STIXGeneral"
 RECORD = ".report-files"
-WIDE_FIGURES = 8  # Past this many a row, LaTeX puts details under the values, then shrinks.
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A table or a figure that was written. `stem` is its files' path without the ending."""
+
+    stem: str
+    caption: str
+    table: Table | None = None
+    svg: Markup | None = None
 
 
 class Outputs:
@@ -23,42 +35,39 @@ class Outputs:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.prefix = ""  # Tells one protocol's files from another's.
         self.written: list[str] = []
         self.templates = pages.environment("oddkit.reports")
-        self.templates.filters.update(latex=latex, markdown=markdown)
+        self.templates.filters.update(latex=latex, markdown=markdown, details=layout.details)
+        self.templates.globals.update(count=wording.count)
 
-    def render(self, template: str, name: str, **context: object) -> None:
-        """Write a template as the file `name`."""
-        text = self.templates.get_template(template).render(context)
+    def write(self, name: str, text: str) -> None:
+        """Write text as the file `name`."""
         with atomic_write(self._claim(name)) as partial:
             partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
-    def table(self, name: str, table: ScoreTable) -> str:
-        """Write a table as LaTeX and Markdown; returns their path without the ending."""
-        stem = self._unused("tables", name, ".tex")
-        widest = max(
-            sum(1 + bool(cell.spread) + 2 * bool(cell.setting) for cell in cells)
-            for _, cells in table.rows
-        )
-        self.render(
-            "table.tex",
-            f"{stem}.tex",
-            table=table,
-            stacked=widest > WIDE_FIGURES,
-            wide=len(table.columns) > WIDE_FIGURES,
-        )
-        self.render("table.md", f"{stem}.md", table=table)
-        return stem
+    def render(self, template: str, name: str, /, **context: object) -> None:
+        """Write a template as the file `name`."""
+        self.write(name, self.templates.get_template(template).render(context))
 
-    def figure(self, name: str, figure: Figure, description: str) -> Markup:
-        """Write a figure as PDF; returns it as SVG, for the page."""
-        for_the_page = pages.svg(figure, description)
+    def table(self, name: str, table: Table) -> Exhibit:
+        """Write a table as LaTeX and Markdown."""
+        stem = self._unused("tables", name)
+        self.render("table.tex", f"{stem}.tex", floats=layout.floats(table), stem=stem)
+        self.render("table.md", f"{stem}.md", table=table)
+        return Exhibit(stem, table.caption, table=table)
+
+    def figure(self, name: str, figure: Figure, caption: str) -> Exhibit:
+        """Write a figure as PDF, and its caption as LaTeX."""
+        stem = self._unused("figures", name)
+        for_the_page = pages.svg(figure, name.replace("-", " "))
         for text in figure.findobj(Text):
             text.set_fontfamily(PAPER_FONT)
             text.set_fontsize(float(text.get_fontsize()) + 1)  # Its letters are small.
-        with atomic_write(self._claim(self._unused("figures", name, ".pdf") + ".pdf")) as partial:
+        with atomic_write(self._claim(f"{stem}.pdf")) as partial:
             figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-        return for_the_page
+        self.render("figure.tex", f"{stem}.tex", stem=stem, caption=caption)
+        return Exhibit(stem, caption, svg=for_the_page)
 
     def remove_stale(self) -> None:
         """Delete what the last report wrote and this one did not. Other files are the user's."""
@@ -70,13 +79,13 @@ class Outputs:
         with atomic_write(record) as partial:
             partial.write_text("\n".join(self.written), encoding="utf-8")
 
-    def _unused(self, subfolder: str, name: str, suffix: str) -> str:
-        stem = f"{subfolder}/{re.sub(r'[^a-z0-9_]+', '-', name.lower())[:80]}"
-        while stem + suffix in self.written:
+    def _unused(self, subfolder: str, name: str) -> str:
+        stem = f"{subfolder}/{re.sub(r'[^a-z0-9_]+', '-', (self.prefix + name).lower())[:80]}"
+        while f"{stem}.tex" in self.written:
             stem += "_"
         return stem
 
     def _claim(self, name: str) -> Path:
         self.written.append(name)
-        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return self.folder / name

@@ -1,13 +1,17 @@
 """The results for a terminal."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from rich import box
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from oddkit.reports.score_table import number, score_table
+from oddkit.reports import wording
 from oddkit.reports.standings import Comparison
+from oddkit.reports.tables import by_dataset, by_detector
+from oddkit.reports.tables.model import Cell, Row
 from oddkit.terminal import plain
 
 # Past these, the table by data set is left to the report.
@@ -15,58 +19,59 @@ MOST_COLUMNS = 8
 MOST_ROWS = 50
 
 
-def terminal_tables(comparison: Comparison) -> Group:
-    """The first metric by data set, if that fits, and then the ranking."""
-    fits = len(comparison.entries) <= MOST_COLUMNS and len(comparison.datasets) <= MOST_ROWS
-    if fits and len(comparison.datasets) > 1:
-        return Group(_by_dataset(comparison), "", *_ranking(comparison))
-    return Group(*_ranking(comparison))
+def terminal_tables(comparisons: Sequence[Comparison]) -> Group:
+    """For each protocol, the first metric by data set if that fits, and then the ranking."""
+    shown: list[RenderableType] = []
+    for comparison in comparisons:
+        if len(comparisons) > 1:
+            shown += [Text(plain(f"Protocol {comparison.pool.protocol['name']}"), "bold"), ""]
+        for block in _blocks(comparison):
+            shown += [block, ""]
+    return Group(*shown[:-1])
 
 
-def duration(seconds: float) -> str:
-    """A time in the unit that suits it."""
-    if np.isnan(seconds):
-        return "n/a"
-    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:,.1f} s"
+def _blocks(comparison: Comparison) -> Iterator[RenderableType]:
+    lead = comparison.lead
+    if len(comparison.labels) <= MOST_COLUMNS and 1 < len(comparison.datasets) <= MOST_ROWS:
+        worded = by_dataset.scores(comparison, lead)
+        yield _table([lead.metric, *worded.columns], worded.rows)
+    yield _ranking(comparison)
+    if duels := by_detector.control(comparison, lead.metric):
+        yield _table([duels.corner, *duels.columns], duels.rows)
 
 
-def _by_dataset(comparison: Comparison) -> Table:
-    worded = score_table(comparison, comparison.lead)
-    table = _table([comparison.lead.metric, *worded.columns])
-    for name, cells in worded.rows:
-        figures = (Text(cell.value, "bold" if cell.leads else "") for cell in cells)
-        table.add_row(Text(plain(name)), *figures)
-    return table
-
-
-def _ranking(comparison: Comparison) -> list[Table | Text]:
-    lead, cells = comparison.lead, comparison.cells
-    shown = {lead.metric: lead} | {name: comparison.mean(name) for name in comparison.metrics[1:]}
-    notes = []
+def _ranking(comparison: Comparison) -> Group:
+    lead, cells, width = comparison.lead, comparison.cells, len(comparison.labels)
+    columns = {"mean rank": by_dataset.rank_cells(lead)}
+    columns |= {name: by_dataset.mean_cells(comparison.mean(name)) for name in comparison.metrics}
+    notes = [wording.scope(comparison, lead)]
     if comparison.has_grid:
-        shown[f"best {lead.metric}"] = comparison.best(lead.metric)
+        columns[f"best {lead.metric}"] = by_dataset.mean_cells(comparison.best(lead.metric))
         notes.append("A grid counts as the mean of its settings; best is chosen with the labels.")
-    columns = {"mean rank": [f"{rank:.2f}" for rank in lead.mean_ranks]}
-    for title, standings in shown.items():
-        columns[title] = list(map(number, standings.means, standings.whole))
-    times = cells["seconds"].where(cells["status"] == "ok").groupby(cells["column"]).mean()
-    columns["time a cell"] = list(map(duration, times.reindex(range(len(comparison.entries)))))
+    costs = by_detector.costs(comparison)
+    timed = "median time" if comparison.pool.isolated else "rough time"
+    for title, name in ((timed, "Both"), ("peak MB", "Peak MB")):
+        if name in costs.columns:
+            columns[title] = [row[costs.columns.index(name)] for _, row in costs.rows]
+    if not comparison.pool.isolated and comparison.shares_search.any():
+        notes.append(f"{wording.SHARED} without the shared neighbour search: see timing: isolated.")
     for status in ("failed", "timeout", "skipped"):
-        counts = np.bincount(cells["column"], cells["status"] == status, len(comparison.entries))
+        counts = np.bincount(cells["column"], cells["status"] == status, width)
         if counts.any():
-            columns[status] = [f"{count:.0f}" for count in counts]
-    if not lead.complete.all():
-        notes.append("† over only the cells that finished. A failed cell ranks last.")
-    table = _table(["detector", *columns])
-    for column in lead.order:
-        label = Text(plain(comparison.entries[column].label))
-        table.add_row(label, *(figures[column] for figures in columns.values()))
-    return [table, *(Text(note, "dim") for note in notes)]
+            columns[status] = [Cell(f"{count:.0f}") for count in counts]
+    rows = [(name, row) for name, *row in zip(comparison.labels, *columns.values(), strict=True)]
+    return Group(
+        _table(["detector", *columns], rows), *(Text(plain(note), "dim") for note in notes if note)
+    )
 
 
-def _table(titles: list[str]) -> Table:
+def _table(titles: list[str], rows: list[Row]) -> Table:
     columns = (
         Column(Text(plain(title)), justify="right" if position else "left", overflow="fold")
         for position, title in enumerate(titles)
     )
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, cells in rows:
+        figures = (Text(cell.value + cell.mark, "bold" if cell.leads else "") for cell in cells)
+        table.add_row(Text(plain(name)), *figures)
+    return table

@@ -24,8 +24,40 @@ class Tests:
         return (self.pairs < ALPHA) & (self.friedman is None or self.friedman[1] < ALPHA)
 
 
+@dataclass(frozen=True)
+class Duel:
+    """The control against one other detector, on the data sets where both ran.
+
+    `p` is Holm-corrected over the control's pairs alone, and NaN with too few data sets.
+    """
+
+    rival: int
+    wins: int
+    ties: int
+    losses: int
+    mean_difference: float
+    p: float
+
+
+def complete_block(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of rows and columns with no gap between them, since ranks and means need none.
+
+    Rows with a gap go, unless that would cost half of them: then the emptiest columns go first.
+    Of ten data sets, a detector that was skipped on one costs that one. One that was skipped on
+    six is left out itself.
+    """
+    usable, columns = present.any(axis=1), present.any(axis=0)
+    gaps = (~present[usable][:, columns]).sum(axis=1)
+    for emptiest in np.argsort(present.sum(axis=0), kind="stable")[(~columns).sum() : -1]:
+        if 2 * (gaps == 0).sum() > usable.sum():
+            break
+        columns[emptiest] = False
+        gaps -= ~present[usable, emptiest]
+    return usable & present[:, columns].all(axis=1), columns
+
+
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Each row's ranks: 1 for the highest, ties averaged. A failure is -inf, and so ranks last."""
+    """Each row's ranks: 1 for the highest, ties averaged. -inf ranks last, and NaN not at all."""
     import pandas as pd
 
     return pd.DataFrame(values.round(DECIMALS)).rank(axis=1, ascending=False).to_numpy()
@@ -34,7 +66,7 @@ def ranks(values: np.ndarray) -> np.ndarray:
 def why_untested(datasets: int, detectors: int) -> str:
     """The reason that the tests cannot be made, or "" if they can."""
     if detectors < 2:
-        return "There is only one detector, so there is nothing to test."
+        return "Fewer than two detectors ran, so there is nothing to test."
     if datasets < MIN_DATASETS:
         return (
             f"There are too few data sets to test for differences: {datasets}, where the Friedman "
@@ -52,6 +84,27 @@ def compare(values: np.ndarray) -> Tests:
     pairs = np.ones((count, count))
     pairs[first, second] = pairs[second, first] = holm(wilcoxon(values.T[first], values.T[second]))
     return Tests(friedman(values) if count > 2 else None, pairs)
+
+
+def duels(values: np.ndarray, control: int) -> list[Duel]:
+    """Compare one column of a table with each other one that ran beside it."""
+    found = {}
+    for rival in range(values.shape[1]):
+        pair = values[:, [control, rival]]
+        pair = pair[~np.isnan(pair).any(axis=1)]
+        if rival != control and len(pair):
+            found[rival] = pair
+    tested = [rival for rival, pair in found.items() if len(pair) >= MIN_DATASETS]
+    raw = [wilcoxon(found[rival].T[:1], found[rival].T[1:])[0] for rival in tested]
+    corrected = dict(zip(tested, holm(np.array(raw)), strict=True))
+    made = []
+    for rival, pair in found.items():
+        differences = _differences(*pair.T)
+        wins, ties, losses = (int((np.sign(differences) == sign).sum()) for sign in (1, 0, -1))
+        finite = differences[np.isfinite(pair).all(axis=1)]
+        mean = finite.mean() if len(finite) else np.nan
+        made.append(Duel(rival, wins, ties, losses, mean, corrected.get(rival, np.nan)))
+    return made
 
 
 def friedman(values: np.ndarray) -> tuple[float, float]:
@@ -72,8 +125,7 @@ def wilcoxon(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """
     from scipy import stats
 
-    with np.errstate(invalid="ignore"):
-        differences = np.where(first == second, 0, first - second).round(DECIMALS)
+    differences = _differences(first, second)
     datasets = differences.shape[1]
     zeros = (differences == 0).sum(axis=1)
     sizes = stats.rankdata(np.abs(differences), axis=1) - zeros[:, None]
@@ -106,6 +158,11 @@ def groups(differ: np.ndarray) -> list[tuple[int, int]]:
         if last > first and (not runs or last > runs[-1][1]):
             runs.append((first, last))
     return runs
+
+
+def _differences(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.where(first == second, 0, first - second).round(DECIMALS)
 
 
 def _exact_p(signed_ranks: np.ndarray) -> float:

@@ -1,0 +1,1 @@
+"""The figures of a report, drawn for the width of a NeurIPS page."""

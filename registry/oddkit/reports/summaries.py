@@ -1,0 +1,70 @@
+"""`summary.json`: the few kilobytes of a report from which the manual shows its evidence."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from oddkit.reports import wording
+from oddkit.reports.escaping import without_folders
+from oddkit.reports.standings import Comparison
+
+FILE = "summary.json"
+FORMAT = "oddkit-summary"
+FORMAT_VERSION = 1
+
+
+def to_json(comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    """Each protocol's standings, in plain values."""
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "protocols": [_protocol(comparison) for comparison in comparisons],
+    }
+
+
+def _protocol(comparison: Comparison) -> dict[str, Any]:
+    lead = comparison.lead
+    seconds, megabytes = comparison.typical("seconds"), comparison.typical("peak_mb")
+    ran = (~np.isnan(lead.ranks)).sum(axis=1)
+    return {
+        "name": comparison.pool.protocol["name"],
+        "runs": list(map(without_folders, comparison.pool.configured("name"))),
+        "metrics": [wording.metric_title(metric) for metric in comparison.metrics],
+        "datasets": comparison.datasets,
+        "ranked_datasets": int(lead.block[0].sum()),
+        "detectors_that_ran": ran.tolist(),
+        "best": _plain(np.fmax.reduce(lead.values, axis=1)),
+        "method": wording.sentences(
+            wording.protocol(comparison), wording.grids(comparison), wording.scope(comparison, lead)
+        ),
+        "timing": wording.sentences(wording.timing(comparison), wording.machine(comparison)),
+        "software": wording.software(comparison),
+        "entries": [
+            {
+                "label": label,
+                "detector": entry.detector,
+                "parameters": entry.description,
+                "scale": entry.scale,
+                "mean_rank": _plain(lead.mean_ranks[column]),
+                "means": _plain(
+                    [comparison.mean(name).means[column] for name in comparison.metrics]
+                ),
+                "whole": bool(lead.whole[column]),
+                "seconds": _plain(seconds[column]),
+                "peak_mb": _plain(megabytes[column]),
+                "shares_search": bool(comparison.shares_search[column]),
+                "values": _plain(lead.values[:, column]),
+                "ranks": _plain(lead.ranks[:, column]),
+            }
+            for column, (label, entry) in enumerate(
+                zip(comparison.labels, comparison.entries, strict=True)
+            )
+        ],
+    }
+
+
+def _plain(values: Any) -> Any:
+    if np.ndim(values):
+        return [_plain(value) for value in values]
+    return None if np.isnan(values) else float(f"{values:.4g}")

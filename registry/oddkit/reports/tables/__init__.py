@@ -1,0 +1,1 @@
+"""The tables of a report, worded once for HTML, LaTeX, Markdown and the terminal."""
