@@ -7,6 +7,7 @@ nav:
   - Home: index.md
   - Guides:
       - Your first benchmark: guides/first-benchmark.md
+      - A paper's evaluation: guides/paper.md
       - Choosing a detector: guides/choosing.md
       - Writing a plugin: guides/plugins.md
       - Coming from PyOD or scikit-learn: guides/migrating.md

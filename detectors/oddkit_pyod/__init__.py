@@ -27,13 +27,17 @@ def _detectors(package: Path) -> list[type[oddkit.Detector]]:
         if "tabular" in about["data_types"]
         and about["status"] != "planned"
         and model not in exceptions.SUPERVISED
-        and all(map(find_spec, [*about["requires"], *exceptions.ALSO_NEEDS.get(model, ())]))
+        and all(map(find_spec, _needs(model, about)))
     ]
+
+
+def _needs(model: str, about: dict[str, Any]) -> list[str]:
+    return [*about["requires"], *exceptions.ALSO_NEEDS.get(model, ())]
 
 
 def _wrapped(model: str, about: dict[str, Any]) -> type[oddkit.Detector]:
     title = about["class_path"].rpartition(".")[2]
-    made = oddkit.wrap(
+    made: Any = oddkit.wrap(
         about["class_path"],
         f"pyod.{model}",
         parameters=exceptions.PARAMETERS.get(model),
@@ -55,7 +59,11 @@ def _trusted(cls: type) -> None:
 
 def _page(model: str, title: str, about: dict[str, Any]) -> str:
     """A docstring, mostly in the catalogue's words."""
+    needs = _needs(model, about)
     failures = [about["avoid_when"], *about["weaknesses"]]
+    # The manual runs an example for a detector that has none of its own.
+    example = f'```python\nscores = oddkit.create("pyod.{model}").fit(X).outlier_scores_\n```'
+    is_spared = model in exceptions.NO_PICTURE or "torch" in needs
     return "\n\n".join(
         [
             f"PyOD's {title}: {about['full_name']}.",
@@ -66,5 +74,6 @@ def _page(model: str, title: str, about: dict[str, Any]) -> str:
             "## When it fails",
             "In PyOD's words:",
             "\n".join(f"- {failure}." for failure in failures),
+            *(["## Example", example] if is_spared else []),
         ]
     )

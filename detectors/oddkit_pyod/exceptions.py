@@ -8,6 +8,7 @@ import numpy as np
 
 SUPERVISED = ("devnet", "xgbod")  # They need labels, which no detector gets.
 ALSO_NEEDS = {"auto_encoder": ("tqdm",), "dif": ("torch",), "vae": ("tqdm",)}
+NO_PICTURE = ("loci", "mad", "suod")  # Too slow for the manual, or not for two columns.
 
 # They learn nothing: a batch is scored against itself alone.
 _TRANSDUCTIVE = ("cof", "lmdd", "loci", "sod", "sos")

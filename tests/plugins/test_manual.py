@@ -1,11 +1,15 @@
 import re
+import shutil
+import subprocess
 from html.parser import HTMLParser
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import pytest
+import yaml
 
 import oddkit
 import oddkit_detectors
+from oddkit.experiments import RunFolder
 from oddkit.manual import build, markup
 
 # A plugin with markup in every place that a page quotes, and two faulty detectors.
@@ -56,6 +60,15 @@ def register_data_sources():
     arguments = {TEXT: {}, "a": {TEXT: {"default": TEXT}}, "b": ["c"], "d": {"e": 1}}
     return [oddkit.DataSource("s", max, TEXT, arguments), oddkit.DataSource("t", max, "", ["a"])]
 """
+RUN = """
+datasets:
+  - builtin:four-clusters
+  - {source: "builtin:masking", name: "<blink>a</blink> [b](c) | *x*"}
+detectors:
+  - ecod
+  - abod
+  - {name: knn, label: "<blink>[k](javascript:blink)", params: {n_neighbors: 5}}
+"""
 
 
 class Page(HTMLParser):
@@ -76,7 +89,11 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def site(module_shell):
     (module_shell.folder / "marked.py").write_text(MARKED_UP)
-    done = module_shell("oddkit docs --out manual --plugin marked.py")
+    for protocol in ("holdout", "one-class"):
+        config = yaml.safe_load(RUN) | {"protocol": protocol}
+        oddkit.run(config, out=module_shell.folder / protocol, jobs=1)
+    results = "--results holdout one-class/summary.json"
+    done = module_shell(f"oddkit docs --out manual {results} --plugin marked.py")
     assert [line.split(": ")[1] for line in done.stderr.strip().splitlines()] == [
         "The page of malformed could not be made",
         "The example of raises failed",
@@ -97,7 +114,9 @@ def test_a_detectors_page_is_complete(site, cls):
     assert [part for part in [*parts, *cls.capabilities] if part not in page.text] == []
     assert "math" in page.tags
     assert not re.search(r"\\[a-z]{2,}|\$", page.text), "some LaTeX was not typeset"
-    assert {f"https://doi.org/{work.doi}" for work in cls.references if work.doi} <= set(page.links)
+    assert {f"https://doi.org/{work.doi}" for work in cls.references if work.doi} <= set(
+        map(unquote, page.links)
+    )
     assert f"{cls.name}.png" in page.loaded
     assert (folder / f"detectors/{cls.name}.png").read_bytes().startswith(b"\x89PNG")
     assert f"{cls.name}.html" in pages["detectors/index.html"].links
@@ -109,8 +128,55 @@ def test_the_references_cover_what_is_installed(site):
         assert key in pages["reference/config.html"].text
     for words in ("oddkit new-plugin", "--scheduler", "--contamination"):
         assert words in pages["reference/cli.html"].text
-    for name in ("build_docs", "GraphDetector", "kneighbors", "parametrize_with_checks"):
+    for name in (
+        "build_docs",
+        "GraphDetector",
+        "TypedTable",
+        "wrap",
+        "kneighbors",
+        "parametrize_with_checks",
+    ):
         assert name in pages["reference/api.html"].text
+
+
+def test_a_detectors_page_and_the_leaderboards_say_how_it_did(site):
+    folder, pages = site
+    results = RunFolder.open(folder.parent / "holdout").results
+    table = results.pivot(index="dataset", columns="detector", values="roc_auc")
+    ranks = table.rank(axis=1, ascending=False)
+    text = " ".join(pages["detectors/ecod.html"].text.split())
+    assert f"holdout {ranks.ecod.mean():.2f} of 3, by ROC AUC on 2 data sets" in text
+    auc, place = table.ecod["four-clusters"], ranks.ecod["four-clusters"]
+    assert f"four-clusters ({auc:.3f}, place {place:g} of 3) one-class" in text  # Its worst.
+    assert "How well it does" not in pages["detectors/lof.html"].text
+    boards = pages["leaderboards.html"]
+    assert {"#holdout", "#one-class", "detectors/knn.html"} <= set(boards.links)
+    assert f"{table.abod.mean():.3f}" in boards.text
+    assert "<blink>[k](javascript:blink)" in boards.text
+
+
+def test_what_is_no_run_is_refused(tmp_path):
+    (tmp_path / "other.json").write_text('{"format": "oddkit-summary"}')
+    with pytest.raises(oddkit.InputError, match=r"other\.json is neither"):
+        oddkit.build_docs(tmp_path / "manual", [tmp_path / "other.json"])
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_search_works_from_disk(site, tmp_path):
+    folder, pages = site
+    assert "input" in pages["index.html"].tags
+    browser = [
+        "chromium",
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        f"--user-data-dir={tmp_path}",
+        "--dump-dom",
+    ]
+    address = f"{(folder / 'search.html').as_uri()}?q=Breunig+Sander"
+    shown = subprocess.run([*browser, address], capture_output=True, text=True, timeout=120).stdout
+    found = Page(shown.partition('id="mkdocs-search-results"')[2])
+    assert "detectors/lof.html#references" in found.links
 
 
 def test_pages_load_nothing_from_outside_and_no_local_link_is_broken(site):
@@ -150,7 +216,7 @@ def publish(tmp_path, monkeypatch):
     """`build_docs`, with a site of the given files in place of the real one."""
 
     def run(*names):
-        def build_site(scratch):
+        def build_site(scratch, results):
             for name in names:
                 (scratch / name).write_text("page")
             return scratch

@@ -3,16 +3,19 @@ site_name: oddkit
 site_description: Outlier detection with pluggable detectors and YAML benchmarks
 
 # The pages must open from a folder with no server and no network. That rules out directory
-# addresses, the search worker and the theme's highlighter, which it would download.
+# addresses, the theme's highlighter, which it would download, and the search plugin's own script.
 use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 2
+  search_index_only: true
 extra_css: [assets/manual.css, assets/code.css]
+extra_javascript: [assets/search.js]
 
 hooks: [hooks.py]
 plugins:
+  - search
   - mkdocstrings:
       handlers:
         python:

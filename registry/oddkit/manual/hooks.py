@@ -1,13 +1,16 @@
-"""The MkDocs events through which generated pages and formulas enter a build."""
+"""The MkDocs events through which generated pages, formulas and the search enter a build."""
 
 import html
 import re
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
 
-from oddkit.manual import pages
+from oddkit.manual import links, pages
+from oddkit.manual.evidence import Evidence
 from oddkit.manual.markup import mathml
 
 _FORMULA = re.compile(r'<(span|div) class="arithmatex">(.*?)</\1>', re.DOTALL)
@@ -15,18 +18,41 @@ _FORMULA = re.compile(r'<(span|div) class="arithmatex">(.*?)</\1>', re.DOTALL)
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Add the generated pages, and put each detector's in the navigation."""
-    for path, content in pages.generate():
-        if files.get_file_from_path(path) is None:  # A written front page wins.
-            files.append(File.generated(config, path, content=content))
+    evidence = Evidence.of_site(Path(config.docs_dir))
+    for path, content in pages.generate(evidence):
+        written = files.get_file_from_path(path)
+        if written is not None and path == "index.md":  # A written front page wins.
+            continue
+        if written is not None:
+            files.remove(written)
+        files.append(File.generated(config, path, content=content))
     for asset in Path(__file__).with_name("assets").iterdir():
         files.append(File.generated(config, f"assets/{asset.name}", abs_src_path=str(asset)))
-    detectors = [{name: f"detectors/{pages.stem(name)}.md"} for name in pages.documented()]
+    listed = [{"Comparison": "detectors/index.md"}]
+    listed += [{"Leaderboards": pages.LEADERBOARDS}] if evidence.boards else []
+    listed += [{name: f"detectors/{pages.stem(name)}.md"} for name in pages.documented()]
     for entry in config.nav or ():
         if entry.get("Detectors") == "detectors/index.md":
-            entry["Detectors"] = [{"Comparison": "detectors/index.md"}, *detectors]
+            entry["Detectors"] = listed
     return files
+
+
+def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, **_: object) -> str:
+    """Lead a written page's links to source files to the pages that are made from those."""
+    if page.file.generated_by:
+        return markdown
+    folder = Path(config.docs_dir).resolve()
+    return links.within_site(markdown, folder / page.file.src_uri, folder, links.generated_from())
 
 
 def on_page_content(content: str, **_: object) -> str:
     """Typeset the formulas of written pages."""
     return _FORMULA.sub(lambda found: mathml(html.unescape(found[2]), found[1] == "div"), content)
+
+
+@event_priority(-100)  # After the search plugin.
+def on_post_build(config: MkDocsConfig) -> None:
+    """Make the search index a script: a page on disk may load one, but may not fetch JSON."""
+    index = Path(config.site_dir, "search", "search_index.json")
+    index.with_suffix(".js").write_bytes(b"showSearch(" + index.read_bytes() + b");")
+    index.unlink()

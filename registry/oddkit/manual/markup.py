@@ -13,6 +13,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 # The attributes through which LaTeX could link, load or restyle.
 _ACTIVE_ATTRIBUTES = ("href", "src", "style", "class", "id")
+# A harmless code span, or else a character that Markdown, HTML or a formula would act on.
+_ACTIVE = re.compile(r"`[^`|\\]+`(?!`)|[\\`*|<&$\[\]{#]|(?<!\w)_|_(?!\w)")
 
 
 def mathml(latex: str, display: bool) -> str:
@@ -58,6 +60,15 @@ def literal(text: object) -> Markup:
     """Escape text for a place that Markdown reads, such as a heading."""
     words = " ".join(str(text).split())
     return Markup(re.sub(r"[^\w .,-]|(?<!\w)_|_(?!\w)", lambda mark: f"&#{ord(mark[0])};", words))
+
+
+def cell(text: object) -> str:
+    """One line for Markdown that people also read as source: only code spans keep their meaning."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return found[0] if len(found[0]) > 1 else f"&#{ord(found[0])};"
+
+    return _ACTIVE.sub(escaped, " ".join(str(text).split()))
 
 
 def _one_line(rendered: str) -> Markup:

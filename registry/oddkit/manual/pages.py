@@ -4,7 +4,7 @@ import importlib
 import inspect
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,23 @@ from pygments.formatters import HtmlFormatter
 
 from oddkit import registry
 from oddkit.detector.capabilities import CAPABILITIES
-from oddkit.detector.parameters import allowed_values
+from oddkit.detector.parameters import allowed_values, holds_members
 from oddkit.detector.references import Reference
 from oddkit.experiments import config_schema
 from oddkit.manual import markup
+from oddkit.manual.evidence import Evidence, figure
 from oddkit.manual.showcase import showcase
+from oddkit.protocols import Protocol
 from oddkit.terminal import progress_bar
 
 Page = tuple[str, str | bytes]
+LEADERBOARDS = "leaderboards.md"
 PUBLIC_MODULES = ("neighbors", "checks", "data", "experiments", "scoring", "models", "tables")
+TAKES = {
+    "matrix": "a matrix of numbers",
+    "graph": "a neighbour graph",
+    "table": "a typed table, with categories, dates and gaps",
+}
 
 
 def documented() -> list[str]:
@@ -37,15 +45,29 @@ def stem(name: str) -> str:
     return f"_{name}" if name.lower() in ("index", "readme") else name  # These name the folder.
 
 
-def generate() -> Iterator[Page]:
+def kept_as_files(evidence: Evidence, linked: Sequence[str] = ()) -> dict[str, str]:
+    """The pages that are plain Markdown, so that a checkout can show them too.
+
+    Args:
+        evidence: What the leaderboards show.
+        linked: The detectors that have a page to link to.
+    """
+    made = {"reference/config.md": _render("config", schema=config_schema([]), registry=registry)}
+    if evidence.boards:
+        made[LEADERBOARDS] = _render("leaderboards", evidence=evidence, linked=linked)
+    return made
+
+
+def generate(evidence: Evidence) -> Iterator[Page]:
     """Yield the path and content of each generated file."""
     detectors = [registry.describe(name) for name in documented()]
     for about in detectors:
         about["package"] = Path(about["package"]).name  # A local file's folder is private.
+        about["takes"] = _takes(registry.get(about["name"]))
     with progress_bar() as progress:
         for about in progress.track(detectors, description="Running the examples"):
             try:
-                yield from _detector_page(about)
+                yield from _detector_page(about, evidence)
             except Exception as error:  # A plugin's malformed metadata spoils its own page only.
                 name = about["name"]
                 warnings.warn(f"The page of {name} could not be made: {error}", stacklevel=1)
@@ -56,19 +78,21 @@ def generate() -> Iterator[Page]:
         for name, offers in clashes.items()
         if len(offers) > 1
     ]
-    yield "index.md", _render("index", detectors=detectors)
-    yield "detectors/index.md", _render("comparison", detectors=detectors, left_out=left_out)
-    yield "reference/config.md", _render("config", schema=config_schema([]), registry=registry)
+    yield "index.md", _render("index", detectors=detectors, evidence=evidence)
+    comparison = _render("comparison", detectors=detectors, left_out=left_out, evidence=evidence)
+    yield "detectors/index.md", comparison
+    yield from kept_as_files(evidence, documented()).items()
     yield "reference/cli.md", _render("cli", commands=list(_commands()))
     yield "reference/api.md", _render("api", groups=dict(_public_objects()))
     yield "assets/code.css", HtmlFormatter(style="friendly").get_style_defs(".code")
 
 
-def _detector_page(about: dict[str, Any]) -> Iterator[Page]:
+def _detector_page(about: dict[str, Any], evidence: Evidence) -> Iterator[Page]:
     name = about["name"]
     cls = registry.get(name)
-    shown = showcase(name, cls)
     (_, summary), *sections = markup.sections(inspect.cleandoc(cls.__doc__ or ""))
+    # A detector that is slow, or needs other data, brings an example of its own.
+    shown = None if "Example" in dict(sections) else showcase(name, cls)
     dois = [work.doi if isinstance(work, Reference) else None for work in cls.references]
     page = _render(
         "detector",
@@ -77,11 +101,18 @@ def _detector_page(about: dict[str, Any]) -> Iterator[Page]:
         summary=summary,
         sections=sections,
         shown=shown,
+        records=evidence.records(name),
+        design=evidence.design.get(name),
         references=list(zip(about["references"], dois, strict=False)),
     )
     yield f"detectors/{stem(name)}.md", page
-    if shown.picture:
+    if shown and shown.picture:
         yield f"detectors/{stem(name)}.png", shown.picture
+
+
+def _takes(cls: Any) -> str:
+    """An ensemble's input is that of its members."""
+    return TAKES.get(cls.takes, "") if isinstance(cls.takes, str) else "what its members take"
 
 
 def _commands() -> Iterator[dict[str, Any]]:
@@ -113,6 +144,13 @@ def _public_objects() -> Iterator[tuple[str, list[tuple[str, str]]]]:
         yield path, members
 
 
+def _description(offered: Any) -> str:
+    """What a protocol, metric or data source says of itself."""
+    if isinstance(offered, Protocol):
+        return offered.describe(offered.test_size or 0)
+    return getattr(offered, "description", "")
+
+
 def _render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.md.j2").render(values)
 
@@ -128,6 +166,11 @@ _TEMPLATES.globals.update(CAPABILITIES=CAPABILITIES, version=metadata.version("o
 _TEMPLATES.filters.update(
     allowed=allowed_values,
     as_json=lambda value: json.dumps(value, ensure_ascii=False),
+    cell=markup.cell,
+    description=_description,
+    figure=figure,
+    file_name=lambda path: Path(path).name,
+    holds_members=holds_members,
     inline=markup.inline,
     literal=markup.literal,
     stem=stem,

@@ -23,7 +23,7 @@ def write_report(
     out: str | os.PathLike[str] | None = None,
     control: str | None = None,
 ) -> Path:
-    """Write `report.html`, `report.tex`, `tables/`, `figures/` and `references.bib`.
+    """Write `report.html`, tables and figures for a paper, and `references.bib`.
 
     It needs neither the data nor the detectors, and fits nothing.
 

@@ -33,7 +33,7 @@ def build(comparisons: Sequence[Comparison], folder: Path) -> Path:
 
 
 def _write(comparisons: Sequence[Comparison], outputs: Outputs) -> None:
-    parts, detectors = [], {}
+    parts, detectors = [], dict[str, Any]()
     with pages.figure_style(), matplotlib.rc_context(LETTERING):
         for comparison in comparisons:
             outputs.prefix = f"{comparison.pool.protocol['name']}-" * (len(comparisons) > 1)

@@ -22,7 +22,7 @@ RECORD = ".report-files"
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A table or a figure that was written. `stem` is its files' path without the ending."""
+    """A table or a figure that was written. `stem` is its LaTeX file's path, without the ending."""
 
     stem: str
     caption: str
@@ -58,15 +58,16 @@ class Outputs:
         return Exhibit(stem, table.caption, table=table)
 
     def figure(self, name: str, figure: Figure, caption: str) -> Exhibit:
-        """Write a figure as PDF, and its caption as LaTeX."""
-        stem = self._unused("figures", name)
+        """Write a figure as PDF, and a LaTeX float with its caption."""
+        stem = self._unused("captions", name)
+        pdf = f"figures/{stem.partition('/')[2]}.pdf"
         for_the_page = pages.svg(figure, name.replace("-", " "))
         for text in figure.findobj(Text):
             text.set_fontfamily(PAPER_FONT)
             text.set_fontsize(float(text.get_fontsize()) + 1)  # Its letters are small.
-        with atomic_write(self._claim(f"{stem}.pdf")) as partial:
+        with atomic_write(self._claim(pdf)) as partial:
             figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-        self.render("figure.tex", f"{stem}.tex", stem=stem, caption=caption)
+        self.render("figure.tex", f"{stem}.tex", stem=stem, pdf=pdf, caption=caption)
         return Exhibit(stem, caption, svg=for_the_page)
 
     def remove_stale(self) -> None:
@@ -74,7 +75,7 @@ class Outputs:
         record = self.folder / RECORD
         earlier = record.read_text("utf-8", "replace").split() if record.exists() else []
         for name in set(earlier) - set(self.written):
-            if re.fullmatch(r"(tables|figures)/[\w-]+\.(tex|md|pdf)", name):
+            if re.fullmatch(r"(tables|figures|captions)/[\w-]+\.(tex|md|pdf)", name):
                 (self.folder / name).unlink(missing_ok=True)
         with atomic_write(record) as partial:
             partial.write_text("\n".join(self.written), encoding="utf-8")

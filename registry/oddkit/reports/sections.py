@@ -128,10 +128,11 @@ class Sections:
         setting = sentences(about["description"], trend.scope, wording.grids(comparison))
         # The protocol's sizes are those of the data sets as they are.
         protocol = wording.protocol(comparison, sizes=False)
-        caption = sentences(f"{wording.capital(self.title)} against {name}.", setting, protocol)
-        figure = lines.trend_figure(comparison, trend, about["axis"], f"mean {self.title}")
+        axis = about["axis"][:1].lower() + about["axis"][1:]
+        caption = sentences(f"{wording.capital(self.title)} against {axis}.", setting, protocol)
+        figure = lines.trend_figure(comparison, trend, axis, f"mean {self.title}")
         drawn = sentences(caption, self._drawn(len(trend.means)))
-        section = Section(about["axis"].partition(",")[0])
+        section = Section(wording.capital(name.replace("_", " ")))
         section.items.append(outputs.figure(f"quality-against-{name}", figure, drawn))
         table = outputs.table(f"quality-against-{name}", by_detector.levels(trend, caption))
         section.items.append(("The same as a table", table))
@@ -143,7 +144,7 @@ class Sections:
                 wording.machine(comparison),
                 protocol,
             )
-            figure = lines.time_figure(comparison, times, about["axis"])
+            figure = lines.time_figure(comparison, times, axis)
             section.items.append(outputs.figure("time-against-rows", figure, caption))
         return section
 

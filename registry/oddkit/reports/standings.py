@@ -139,7 +139,7 @@ class Comparison:
     @cached_property
     def shares_search(self) -> np.ndarray:
         """For each detector, whether its times leave out a search that served others too."""
-        return (self.cost("shared_seconds") > 0).any(axis=0)
+        return np.nansum(self.cost("shared_seconds"), axis=0) > 0
 
     @cached_property
     def setbacks(self) -> np.ndarray:

@@ -46,7 +46,7 @@ def complete_block(present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Of ten data sets, a detector that was skipped on one costs that one. One that was skipped on
     six is left out itself.
     """
-    usable, columns = present.any(axis=1), present.any(axis=0)
+    usable, columns = present.sum(axis=1) > 0, present.sum(axis=0) > 0
     gaps = (~present[usable][:, columns]).sum(axis=1)
     for emptiest in np.argsort(present.sum(axis=0), kind="stable")[(~columns).sum() : -1]:
         if 2 * (gaps == 0).sum() > usable.sum():

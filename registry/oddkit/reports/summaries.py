@@ -14,6 +14,35 @@ FORMAT = "oddkit-summary"
 FORMAT_VERSION = 1
 
 
+def _record(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _list(items: Any) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": 1}
+
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": ["number", "null"]}
+_ENTRY = _record(
+    **dict.fromkeys(["label", "detector", "parameters", "scale"], _TEXT),
+    **dict.fromkeys(["mean_rank", "seconds", "peak_mb"], _NUMBER),
+    **dict.fromkeys(["whole", "shares_search"], {"type": "boolean"}),  # noqa: RUF024
+    **dict.fromkeys(["means", "values", "ranks"], _list(_NUMBER)),
+)
+_PROTOCOL = _record(
+    **dict.fromkeys(["name", "method", "timing", "software"], _TEXT),
+    **dict.fromkeys(["runs", "metrics", "datasets"], _list(_TEXT)),
+    isolated={"type": "boolean"},
+    ranked_datasets={"type": "integer"},
+    ran=_list({"type": "integer"}),
+    best=_list(_NUMBER),
+    entries=_list(_ENTRY),
+)
+SCHEMA = _record(
+    format={"const": FORMAT}, format_version={"const": FORMAT_VERSION}, protocols=_list(_PROTOCOL)
+)
+
+
 def to_json(comparisons: Sequence[Comparison]) -> dict[str, Any]:
     """Each protocol's standings, in plain values."""
     return {
@@ -33,12 +62,13 @@ def _protocol(comparison: Comparison) -> dict[str, Any]:
         "metrics": [wording.metric_title(metric) for metric in comparison.metrics],
         "datasets": comparison.datasets,
         "ranked_datasets": int(lead.block[0].sum()),
-        "detectors_that_ran": ran.tolist(),
+        "ran": ran.tolist(),
         "best": _plain(np.fmax.reduce(lead.values, axis=1)),
         "method": wording.sentences(
             wording.protocol(comparison), wording.grids(comparison), wording.scope(comparison, lead)
         ),
         "timing": wording.sentences(wording.timing(comparison), wording.machine(comparison)),
+        "isolated": comparison.pool.isolated,
         "software": wording.software(comparison),
         "entries": [
             {

@@ -12,6 +12,7 @@ METRIC_TITLES = {"roc_auc": "ROC AUC", "adjusted_roc_auc": "adjusted ROC AUC", "
 INCOMPLETE = "†"
 SHARED = "‡"
 MOST_NAMED = 6
+MAIN_PACKAGES = ("python", "oddkit", "numpy", "scipy", "scikit-learn", "pandas", "pyod", "torch")
 
 
 def metric_title(metric: str) -> str:
@@ -127,11 +128,13 @@ def machine(comparison: Comparison) -> str:
 
 
 def software(comparison: Comparison) -> str:
-    """Each package's version."""
+    """The versions of the main packages. The manifest has those that they depend on."""
+    own = {d["package"] for each in comparison.pool.recorded("detectors") for d in each.values()}
     versions = dict.fromkeys(
         f"{without_folders(name)} {version}"
         for packages in comparison.pool.recorded("packages")
         for name, version in packages.items()
+        if name in own or name in MAIN_PACKAGES
     )
     return f"Software: {', '.join(versions)}."
 

@@ -16,7 +16,12 @@ from oddkit.reports.standings import Comparison
 Style = dict[str, Any]
 
 WIDTH = 5.5  # Inches: a NeurIPS page's text.
-LETTERING = {"font.size": 7, "axes.titlesize": 7, "lines.linewidth": 1, "lines.markersize": 3.5}
+LETTERING: dict[Any, Any] = {
+    "font.size": 7,
+    "axes.titlesize": 7,
+    "lines.linewidth": 1,
+    "lines.markersize": 3.5,
+}
 CHARACTER_INCHES = 0.06
 MOST_LINES = 24  # As many as there are styles. The best-ranked are drawn.
 MOST_PANELS = 48

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
@@ -14,7 +15,7 @@ BAR_INCHES = 0.06
 
 
 def rank_diagram(
-    labels: Sequence[str], mean_ranks: Sequence[float], groups: Sequence[tuple[int, int]]
+    labels: Sequence[str], mean_ranks: np.ndarray, groups: Sequence[tuple[int, int]]
 ) -> Figure:
     """Detectors, best first, on a line of mean ranks; a bar joins each of `groups`."""
     count = len(labels)
