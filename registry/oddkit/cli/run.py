@@ -1,5 +1,6 @@
 """`oddkit run`."""
 
+import itertools
 from pathlib import Path
 
 import click
@@ -30,7 +31,7 @@ MAX_LISTED = 10
     "--rerun",
     metavar="NAME",
     multiple=True,
-    help="Fit this detector's or data set's cells again, though they are stored. May be repeated.",
+    help="Fit the stored cells of this detector, label or data set again. May be repeated.",
 )
 @plugin_option
 def run(
@@ -49,12 +50,16 @@ def run(
     stdout().print(ranked_table(folder))
     results, console = folder.results, stderr()
     remarked = results[results.message != ""].sort_values("status", kind="stable")
-    for row in remarked.head(MAX_LISTED).itertuples():
-        status = "warning" if row.status == "ok" else row.status
-        cell = f"{row.detector} {row.params} on {row.dataset}, seed {row.seed}"
-        console.print(plain(f"{status}: {cell}: {row.message}"), soft_wrap=True)
-    if len(remarked) > MAX_LISTED:
-        console.print(f"{len(remarked) - MAX_LISTED:,} more cells have a message in results.csv.")
+    alike = remarked.groupby(["status", "label", "message"], sort=False)
+    for (status, label, message), rows in itertools.islice(alike, MAX_LISTED):
+        first = rows.iloc[0]
+        params = "" if first.params == "{}" else f" {first.params}"
+        others = f", and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        which = f"{label}{params} on {first.dataset}, seed {first.seed}{others}"
+        line = f"{'warning' if status == 'ok' else status}: {which}: {message}"
+        console.print(plain(line), soft_wrap=True)
+    if unlisted := alike.size().iloc[MAX_LISTED:].sum():
+        console.print(f"{unlisted:,} more cells have a message in results.csv.")
     console.print(plain(f"Wrote results.csv and report.html to {folder.path}"), soft_wrap=True)
     if results.status.isin(["failed", "timeout"]).any():
         raise click.exceptions.Exit(1)
