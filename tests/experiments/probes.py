@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 import oddkit
+from oddkit.neighbors import watching
 
 
 def misbehave(act):
@@ -39,6 +40,8 @@ def misbehave(act):
         ctypes.PyDLL(None).sleep(600)  # It holds the interpreter's lock, as compiled code may.
     if act == "hoard":
         np.ones(100_000_000 // 8)
+    if act == "search":
+        watching.note("Try recall.")
     if act == "print":
         print("chatter")
     while act == "wait" and not Path(os.environ["PROBE_LOG"]).with_name("go").exists():

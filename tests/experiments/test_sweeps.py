@@ -69,6 +69,19 @@ def test_a_long_sweep_is_spread_over_workers(lab):
     assert results.shared_seconds.nunique() <= 3
 
 
+def test_an_approximate_search_is_shared_only_with_its_like(lab):
+    sweep = {"name": "graph-probe", "grid": {"n_neighbors": [3, 9], "recall": [1, 0.9]}}
+    run(lab.config(sweep), "out", jobs=1)
+    searched = {(fit["n_neighbors"], fit["recall"]): fit["searched"] for fit in lab.fits()}
+    assert searched == {(3, 1): 9, (9, 1): 9, (3, 0.9): 3, (9, 0.9): 9}
+
+
+def test_what_a_search_says_reaches_the_terminal_once(lab, capsys):
+    config = lab.config({"name": "probe", "params": {"act": "search"}}, seeds=2)
+    assert set(run(config, "out", jobs=1).results.status) == {"ok"}
+    assert capsys.readouterr().err.count("a: Try recall.") == 1
+
+
 def test_seeds_reach_random_state_unless_it_is_set(lab):
     run(lab.config("probe", {"name": "probe", "params": {"random_state": 9}}, seeds=[1, 2]), "out")
     assert sorted(fit["random_state"] for fit in lab.fits()) == [1, 2, 9, 9]

@@ -8,6 +8,7 @@ import click
 from oddkit.cli.options import plugin_option
 
 MAX_LISTED = 10
+WORST_FIRST = ("failed", "timeout", "ok", "skipped")
 
 
 @click.command()
@@ -49,14 +50,17 @@ def run(
     folder = run_benchmark(config, out=out, jobs=jobs, scheduler=scheduler, rerun=rerun)
     stdout().print(ranked_table(folder))
     results, console = folder.results, stderr()
-    remarked = results[results.message != ""].sort_values("status", kind="stable")
-    alike = remarked.groupby(["status", "label", "message"], sort=False)
-    for (status, label, message), rows in itertools.islice(alike, MAX_LISTED):
+    remarked = results[results.message != ""].sort_values(
+        "status", key=lambda statuses: statuses.map(WORST_FIRST.index), kind="stable"
+    )
+    wording = remarked.message.str.replace(r"\d[\d,.]*", "", regex=True)
+    alike = remarked.groupby(["status", "label", wording], sort=False)
+    for (status, label, _), rows in itertools.islice(alike, MAX_LISTED):
         first = rows.iloc[0]
         params = "" if first.params == "{}" else f" {first.params}"
-        others = f", and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        others = f", and {len(rows) - 1:,} like it" if len(rows) > 1 else ""
         which = f"{label}{params} on {first.dataset}, seed {first.seed}{others}"
-        line = f"{'warning' if status == 'ok' else status}: {which}: {message}"
+        line = f"{'warning' if status == 'ok' else status}: {which}: {first.message}"
         console.print(plain(line), soft_wrap=True)
     if unlisted := alike.size().iloc[MAX_LISTED:].sum():
         console.print(f"{unlisted:,} more cells have a message in results.csv.")

@@ -1,8 +1,7 @@
 """Running a benchmark: plan the trials, fit those that are missing, and write the table."""
 
 import os
-import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -19,14 +18,13 @@ from oddkit.experiments.folder.store import Store
 from oddkit.experiments.planning.fingerprints import Fingerprints
 from oddkit.experiments.planning.loading import load_all
 from oddkit.experiments.planning.plan import Row, make_batches, plan_rows, trials_named
-from oddkit.experiments.trials import Outcome, Result
+from oddkit.experiments.progress import RunProgress
+from oddkit.experiments.trials import Result
 from oddkit.neighbors.search import thread_count
 from oddkit.terminal import progress_bar, stderr
 
 # Each worker holds its own libraries and data. Past this many, spare cores become threads.
 MAX_DEFAULT_JOBS = 4
-# A log file gets a line this often, where a terminal gets a bar.
-LOG_SECONDS = 30
 
 
 def load_config(config: ConfigSource) -> Config:
@@ -83,11 +81,12 @@ def run(
             store.forget(unwanted)
             settled = store.settled(config.timeout)
             missing = [row for row in rows if not row.skip and row.trial.key not in settled]
-            stderr().print(f"{len(rows):,} cells, {len(missing):,} to run.")
+            dataset_of = {row.trial.key: row.data.name for row in missing}
+            stderr().print(f"{len(rows):,} cells, {len(dataset_of):,} to run.")
             try:
                 if missing:
                     results = _execute(missing, config.timeout, worker, jobs, scheduler)
-                    _store_all(results, store, len({row.trial.key for row in missing}))
+                    _store_all(results, store, dataset_of)
             except KeyboardInterrupt:
                 publish(folder, store, manifest, tabulate(rows, store, config))
                 stderr().print("Interrupted. The same command runs the cells that are missing.")
@@ -115,14 +114,11 @@ def _execute(
     return Pool(work, worker, lambda key: loaded[key].dataset(), timeout).results()
 
 
-def _store_all(results: Generator[list[Result], None, None], store: Store, total: int) -> None:
-    with closing(results), progress_bar() as progress:
-        bar = progress.add_task("Cells", total=total)
-        done, last_logged = 0, time.monotonic()
+def _store_all(
+    results: Generator[list[Result], None, None], store: Store, dataset_of: Mapping[str, str]
+) -> None:
+    with closing(results), progress_bar() as display:
+        progress = RunProgress(display, dataset_of)
         for finished in results:
             store.add(finished)
-            done += sum(isinstance(result, Outcome) for result in finished)
-            progress.update(bar, completed=done)
-            if progress.disable and time.monotonic() - last_logged > LOG_SECONDS:
-                stderr().print(f"{done:,} of {total:,} cells done.")
-                last_logged = time.monotonic()
+            progress.show(finished)

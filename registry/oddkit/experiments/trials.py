@@ -71,7 +71,7 @@ def search_family(search: "Search") -> "Search":
 
     An approximate search is cut to no smaller k, or a result would depend on its company.
     """
-    return search._replace(k=0) if getattr(search, "recall", 1) == 1 else search
+    return search._replace(k=0) if search.recall == 1 else search
 
 
 class Labels(NamedTuple):
@@ -98,7 +98,15 @@ class Outcome(NamedTuple):
     processor: str | None = None
 
 
-Result = Labels | Outcome
+class Notice(NamedTuple):
+    """Word from a long search: a sentence for the user, or the share that is done."""
+
+    trial: str
+    text: str = ""
+    done: float | None = None
+
+
+Result = Labels | Outcome | Notice
 
 
 @dataclass

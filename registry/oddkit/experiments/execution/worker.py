@@ -79,8 +79,9 @@ class Worker:
             if is_large:
                 processes.release_free_memory()
             while (message := process.receive(deadline)) not in _LAST_SIGNALS:
-                deadline = None
-                if timeout and (message is Signal.READY or isinstance(message, Outcome)):
+                if message is Signal.PREPARING:
+                    deadline = None
+                elif timeout and (message is Signal.READY or isinstance(message, Outcome)):
                     deadline = time.monotonic() + timeout
                 if not isinstance(message, Signal):
                     finished += isinstance(message, Outcome)

@@ -7,12 +7,15 @@ import pickle
 import signal
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from threadpoolctl import ThreadpoolController
 
 from oddkit.experiments.execution import processes
 from oddkit.experiments.execution.channel import GREETING, Request, Signal, send
 from oddkit.experiments.execution.trial_runner import TrialRunner, failure
+from oddkit.experiments.trials import Notice
+from oddkit.neighbors import watch_searches
 
 # A request hands back the trials that it has not begun after this long, for other workers to take.
 REQUEST_SECONDS = 0.1
@@ -63,7 +66,8 @@ def _answer(request: Request, runner: TrialRunner, reply: Callable[[object], Non
                 reply(Signal.READY)
             if runner.warm_up(trial):
                 reply(Signal.READY)
-            outcome = runner.fit(trial)
+            with _passing_on_notices(trial.key, reply):
+                outcome = runner.fit(trial)
         except MemoryError as error:
             reply(failure(trial, error))
             return Signal.SPENT
@@ -73,6 +77,15 @@ def _answer(request: Request, runner: TrialRunner, reply: Callable[[object], Non
         if time.monotonic() > stop:
             break
     return Signal.DONE
+
+
+def _passing_on_notices(
+    trial: str, reply: Callable[[object], None]
+) -> AbstractContextManager[None]:
+    return watch_searches(
+        on_progress=lambda done: reply(Notice(trial, done=done)),
+        on_note=lambda text: reply(Notice(trial, text)),
+    )
 
 
 @functools.lru_cache(maxsize=1)  # Setting the same limit again would cost milliseconds.

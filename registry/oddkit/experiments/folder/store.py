@@ -61,7 +61,7 @@ class Store:
                 if isinstance(result, Labels):
                     values = (result.split, result.y.tobytes(), result.test_in_train)
                     database.execute("INSERT OR IGNORE INTO splits VALUES (?, ?, ?)", values)
-                else:
+                elif isinstance(result, Outcome):
                     database.execute(f"REPLACE INTO cells VALUES (?{', ?' * 10})", result)
 
     def forget(self, trials: Iterable[str]) -> None:

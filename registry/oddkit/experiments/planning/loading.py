@@ -138,9 +138,8 @@ def _digest(dataset: Dataset) -> str:
     else:
         from pandas.util import hash_pandas_object
 
-        digest.update(
-            canonical([(str(name), kind.kind) for name, kind in X.dtypes.items()]).encode()
-        )
+        kinds = ["category" if kind.name == "category" else kind.kind for kind in X.dtypes]
+        digest.update(canonical(list(zip(map(str, X.columns), kinds, strict=True))).encode())
         digest.update(hash_pandas_object(X, index=False).to_numpy().tobytes())
     digest.update(dataset.y.astype(np.uint8).tobytes())
     if dataset.train_rows is not None:
