@@ -38,7 +38,7 @@ def test_out_keeps_every_cell_as_written_and_gives_no_verdict(cli, claims):
 
 
 def test_every_flagged_row_has_a_reason(cli, claims):
-    cli(claims, "--out", "out.csv", "--contamination", 0.1)
+    cli(claims, "--out", "out.csv", "--contamination", 0.1, "--top", 5)
     written = pd.read_csv("out.csv")
     assert written.is_outlier.tolist() == (written.outlier_rank <= 60).tolist()
     assert written.reason.notna().tolist() == written.is_outlier.tolist()
@@ -103,7 +103,8 @@ def test_the_input_is_never_overwritten(cli, claims, option, name):
         (["--model", "m", "--out", "m"], "would overwrite the model"),
         (["--save", "m", "--out", "nowhere/a.csv"], "no folder nowhere"),
         (["--report", "."], "is a folder"),
-        (["--out", "a.xlsx"], "not .xlsx"),
+        (["--out", "a.xls"], "not .xls"),
+        (["--report", "-"], "needs a file"),
     ],
 )
 def test_a_bad_target_is_refused_before_anything_is_written(cli, claims, arguments, message):
@@ -131,8 +132,9 @@ class Page(HTMLParser):
 def test_the_page_is_self_contained_and_marks_the_odd_cells(cli, claims):
     cli(claims, "--report", "r.html", "--contamination", 0.02)
     page = Page("r.html")
-    assert page.tags.count("svg") == 2
-    assert page.tags.count("tbody") == 20
+    assert page.tags.count("article") == 20
+    assert page.tags.count("svg") == 21
+    assert page.text.index("amount 9,800") < page.text.index("By column")
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert {"9800", "140", "mobile", "1.5", "Nroth"} <= set(page.marked)
     assert "CL-20083" not in page.marked
@@ -177,7 +179,8 @@ def test_awkward_tables_get_reasons_and_a_page(tmp_path, change):
     ranking = oddkit.score(X, contamination=0.1, report=tmp_path / "r.html")
     assert np.isfinite(ranking.scores).all()
     assert ranking.top.reason.str.len().min() > 0
-    assert Page(tmp_path / "r.html").tags.count("svg") == 2
+    assert Page(tmp_path / "r.html").tags.count("svg") == len(ranking.top) + 1
+    assert not re.search(r"\b(nan|inf)\b", (tmp_path / "r.html").read_text(encoding="utf-8"))
 
 
 def test_binned_columns_go_into_parquet_as_text(tmp_path):

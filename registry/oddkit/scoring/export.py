@@ -1,16 +1,22 @@
-"""Writing every row with its results."""
+"""Writing every row with its results, a batch at a time."""
 
+import json
+import sys
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from oddkit.files import FORMULA_STARTS, atomic_write, spreadsheet_safe
-from oddkit.scoring.ranking import Ranking
+from oddkit.findings import Batch
+from oddkit.scoring import retyping
+from oddkit.scoring.ranking import Ranking, names_beside
 
-UNWRITTEN_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".json", ".html", ".gz", ".zip")
+STANDARD_OUTPUT = "-"
+UNWRITTEN_SUFFIXES = (".xlsm", ".xlsb", ".xls", ".ods", ".json", ".html", ".gz", ".zip")
 
 # A signed amount, or a dash for "missing": a spreadsheet finds nothing in these to run.
 _HARMLESS = (
@@ -20,44 +26,66 @@ _HARMLESS = (
 
 
 def write_rows(ranking: Ranking, path: Path) -> None:
-    """Write UTF-8 CSV; or TSV or Parquet, if the path ends so."""
+    """Write UTF-8 CSV, to standard output for `-`; or TSV, Parquet or xlsx, if the path ends so."""
+    if str(path) == STANDARD_OUTPUT:
+        sys.stdout.flush()
+        _write_delimited(ranking, sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+        return
     suffix = path.suffix.lower()
-    with atomic_write(path) as temporary:
-        if suffix == ".parquet":
-            from pyarrow import parquet
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        if suffix == ".xlsx":
+            from oddkit.scoring.workbook import write_workbook
 
-            values = ranking.source.values.set_axis(ranking.source.written.columns, axis=1)
-            frame = ranking.beside(values)
-            parquet.write_table(pa.table({name: _arrow(frame[name]) for name in frame}), temporary)
-            return
-        frame = ranking.beside(ranking.source.written)
-        columns = [_for_spreadsheets(cells) for _, cells in frame.items()]
-        table = pa.table(columns, names=list(map(spreadsheet_safe, frame.columns)))
-        options = pyarrow.csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ",")
-        pyarrow.csv.write_csv(table, temporary, options)
+            write_workbook(ranking, file)
+        elif suffix == ".parquet":
+            _write_parquet(ranking, file)
+        else:
+            _write_delimited(ranking, file, "\t" if suffix == ".tsv" else ",")
 
 
-def _arrow(cells: pd.Series) -> pa.Array:
-    try:
-        values = pa.array(cells)
-    except (pa.ArrowException, OverflowError):  # Objects of several types.
-        return _as_text(cells)
-    # Parquet cannot hold categories of intervals, which `pd.cut` makes.
-    nested = isinstance(getattr(values.type, "value_type", None), pa.BaseExtensionType)
-    return _as_text(cells) if nested else values
+def _with_results(ranking: Ranking, batch: Batch, cells: pa.Table) -> pa.Table:
+    if renamed := names_beside(cells.column_names):
+        metadata = dict(cells.schema.metadata or {})
+        if described := cells.schema.pandas_metadata:  # Or pandas gives a result their type.
+            for column in described["columns"]:
+                if column["field_name"] in renamed:
+                    column["name"] = column["field_name"] = renamed[column["field_name"]]
+            metadata[b"pandas"] = json.dumps(described).encode()
+        cells = cells.rename_columns([renamed.get(name, name) for name in cells.column_names])
+        cells = cells.replace_schema_metadata(metadata)
+    for name, values in ranking.results(batch).items():
+        cells = cells.append_column(name, pa.array(values))
+    return cells
 
 
-def _as_text(cells: pd.Series) -> pa.Array:
-    return pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
+def _write_parquet(ranking: Ranking, file: IO[bytes]) -> None:
+    from pyarrow import parquet
+
+    types = retyping.lossless_types(batch.table for batch in ranking.rows.batches())
+    tables = (
+        _with_results(ranking, batch, retyping.retyped(batch.table, types))
+        for batch in ranking.rows.batches()
+    )
+    first = next(tables)
+    with parquet.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
-def _for_spreadsheets(cells: pd.Series) -> pa.Array:
-    values = _arrow(cells)
+def _write_delimited(ranking: Ranking, file: IO[bytes], separator: str) -> None:
+    for number, batch in enumerate(ranking.rows.batches()):
+        table = _with_results(ranking, batch, batch.table.arrow)
+        names = list(map(spreadsheet_safe, table.column_names))
+        options = pyarrow.csv.WriteOptions(include_header=not number, delimiter=separator)
+        pyarrow.csv.write_csv(pa.table(list(map(_for_spreadsheets, table)), names), file, options)
+
+
+def _for_spreadsheets(values: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = values.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return values
-    if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
-        values = _as_text(cells)
+    values = retyping.as_text(values)
     first = pc.utf8_slice_codeunits(pc.ascii_ltrim(values, " "), 0, 1)
     risky = pc.is_in(first, pa.array(FORMULA_STARTS, values.type))
     if not pc.any(risky).as_py():

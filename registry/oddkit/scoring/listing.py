@@ -1,4 +1,4 @@
-"""The top rows as text for a terminal."""
+"""The findings as text for a terminal."""
 
 import textwrap
 from typing import Protocol
@@ -6,13 +6,11 @@ from typing import Protocol
 import numpy as np
 from rich.cells import cell_len
 
-from oddkit.explaining import Reason
-from oddkit.models import Model
-from oddkit.scoring.source import Source
-from oddkit.tables.names import match_columns
+from oddkit.findings import Finding, Scores, Search
+from oddkit.findings.wording import BETWEEN_REASONS
 from oddkit.terminal import plain
 
-_MOST_IDENTIFIERS = 3
+ORDINARY = "A clean table could hold the rest:"
 _LONGEST_IDENTIFIER = 40
 _NARROWEST_REASON = 30
 _GAP = "  "
@@ -22,27 +20,19 @@ class Ranked(Protocol):
     """What a listing needs of a ranking."""
 
     @property
-    def source(self) -> Source: ...
+    def found(self) -> list[Finding]: ...
     @property
-    def model(self) -> Model: ...
-    @property
-    def scores(self) -> np.ndarray: ...
-    @property
-    def ranks(self) -> np.ndarray: ...
+    def listed(self) -> list[Finding]: ...
     @property
     def top_rows(self) -> np.ndarray: ...
-    def reasons(self, rows: np.ndarray) -> list[list[Reason]]: ...
-    def reason_lines(self, rows: np.ndarray) -> list[str]: ...
-
-
-def identifying_columns(ranking: Ranked) -> list[str]:
-    """The columns by which a user knows a row: its IDs, or else a text or its date."""
-    columns, present = ranking.model.preparation.columns, ranking.source.written.columns
-    found = match_columns([column.name for column in columns], present)
-    for kind, most in (("identifier", _MOST_IDENTIFIERS), ("text", 1), ("dropped", 1), ("date", 1)):
-        if names := [found[c.name] for c in columns if c.kind == kind and c.name in found]:
-            return names[:most]
-    return []
+    @property
+    def verdict(self) -> str: ...
+    @property
+    def identifying(self) -> list[str]: ...
+    @property
+    def row_scores(self) -> Scores: ...
+    @property
+    def search(self) -> Search: ...
 
 
 def shown_score(score: float) -> str:
@@ -51,38 +41,59 @@ def shown_score(score: float) -> str:
 
 
 def listing(ranking: Ranked, width: int | None = None) -> str:
-    """One line for each top row; or, to fit a `width`, one line for each of its reasons.
+    """The verdict, and a line for each listed finding; or, to fit a `width`, one for each reason.
 
     It is laid out by hand because a rich table takes a millisecond a row, and --top has no limit.
     """
-    rows, source = ranking.top_rows, ranking.source
+    standing = sum(finding.stands_out for finding in ranking.found)
+    if not ranking.listed:
+        return ranking.verdict
+    header, *starts = _starts(ranking)
+    lines, indent = [], " " * cell_len(header)
+    for start, finding in zip(starts, ranking.listed, strict=True):
+        if width is None or width - len(indent) < _NARROWEST_REASON:
+            lines.append(start + _one_line(finding.reason))
+        else:
+            wrapper = textwrap.TextWrapper(width - len(indent), subsequent_indent=_GAP)
+            reasons = plain(finding.reason).split(BETWEEN_REASONS)
+            lines.append(
+                start + f"\n{indent}".join(line for each in reasons for line in wrapper.wrap(each))
+            )
+    verdict = ranking.verdict
+    if not standing:
+        verdict += " A clean table could hold these, its oddest:"
+    elif standing < len(lines):
+        lines.insert(standing, ORDINARY)
+    elif standing > len(lines):
+        verdict += f" --top {standing} lists them all."
+    return "\n".join([verdict, f"{header}reason", *lines])
+
+
+def _starts(ranking: Ranked) -> list[str]:
+    """What stands before the reason, in the header and in each finding's line."""
+    rows, excerpt = ranking.top_rows, ranking.search.excerpt
+    word = excerpt.table.place_word
+    places = [place.removeprefix(f"{word} ") for place in excerpt.places(rows)]
+    names = ranking.identifying
     columns = [
-        _aligned("rank", [f"{rank}" for rank in ranking.ranks[rows]], right=True),
-        _aligned(source.place_word, list(map(str, source.places[rows])), right=True),
-        *(_aligned(name, source.text(rows, name)) for name in identifying_columns(ranking)),
-        _aligned("score", list(map(shown_score, ranking.scores[rows])), right=True),
+        _aligned("rank", [f"{rank}" for rank in range(1, len(rows) + 1)], right=True),
+        _aligned(word, places, right=True),
+        *(_aligned(name, list(map(_short, excerpt.text(rows, name)))) for name in names),
+        _aligned("score", list(map(shown_score, ranking.row_scores[rows])), right=True),
     ]
-    header, *starts = (_GAP.join(cells) + _GAP for cells in zip(*columns, strict=True))
-    lines, indent = [f"{header}reason"], " " * cell_len(header)
-    if width is None or width - len(indent) < _NARROWEST_REASON:
-        lines += map(str.__add__, starts, map(_one_line, ranking.reason_lines(rows)))
-    else:
-        wrapper = textwrap.TextWrapper(width - len(indent), subsequent_indent=_GAP)
-        for start, reasons in zip(starts, ranking.reasons(rows), strict=True):
-            wrapped = [line for reason in reasons for line in wrapper.wrap(plain(reason.text))]
-            lines.append(start + f"\n{indent}".join(wrapped))
-    return "\n".join(lines)
+    return [_GAP.join(cells) + _GAP for cells in zip(*columns, strict=True)]
 
 
 def _one_line(text: str) -> str:
     return plain(text).replace("\n", " ")
 
 
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_IDENTIFIER else f"{text[: _LONGEST_IDENTIFIER - 3]}..."
+
+
 def _aligned(heading: str, cells: list[str], right: bool = False) -> list[str]:
-    texts = [
-        text if len(text) <= _LONGEST_IDENTIFIER else f"{text[: _LONGEST_IDENTIFIER - 3]}..."
-        for text in map(_one_line, [heading, *cells])
-    ]
+    texts = list(map(_one_line, [_short(heading), *cells]))
     width = max(map(cell_len, texts))
     padding = [" " * (width - cell_len(text)) for text in texts]
     return [pad + text if right else text + pad for text, pad in zip(texts, padding, strict=True)]

@@ -1,59 +1,80 @@
 """The self-contained page about a ranking."""
 
+import functools
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from oddkit.files import atomic_write
-from oddkit.pages import environment, figure_style, svg
+from oddkit.findings import Finding
+from oddkit.findings.finding import in_units
+from oddkit.findings.rows import actual, union
+from oddkit.findings.wording import BETWEEN_REASONS
+from oddkit.pages import environment
 from oddkit.scoring import plots
 from oddkit.scoring.fitting import label
-from oddkit.scoring.listing import identifying_columns, shown_score
+from oddkit.scoring.listing import shown_score
 from oddkit.scoring.ranking import Ranking
-from oddkit.tables.names import match_columns
+from oddkit.tables import Column
 
-_MOST_ROWS = 1000
-_MOST_COLUMNS = 24
+_MOST_FINDINGS = 1000
+_MOST_CELLS = 14
+_MOST_SUMMARISED = 200
+_MOST_PLACES = 8
 _LONG_FRACTION = re.compile(r"-?\d{1,6}\.\d{10,}")
 
 
 def write_page(ranking: Ranking, path: Path) -> None:
-    """Write the score distribution, a map, and the top rows with their odd cells marked."""
-    top, source = ranking.top_rows[:_MOST_ROWS], ranking.source
-    used = [column.name for column in ranking.model.preparation.used]
-    in_file = match_columns(used, source.written.columns)
-    reasons = ranking.reasons(top)
-    odd = [{in_file.get(reason.column or "") for reason in row} for row in reasons]
-    columns = _columns(ranking, odd)
-    cells = {name: list(map(_short, source.text(top, name))) for name in columns}
-    rows: list[dict[str, Any]] = [
-        {
-            "rank": ranking.ranks[row],
-            "place": str(source.places[row]),
-            "score": shown_score(ranking.scores[row]),
-            "flagged": ranking.flags and ranking.flags.is_outlier[row],
-            "cells": [(cells[name][at], name in odd[at]) for name in columns],
-            "reasons": [reason.text for reason in reasons[at]],
-        }
-        for at, row in enumerate(top.tolist())
-    ]
-    with figure_style():
-        distribution = svg(plots.distribution(ranking, top), "Histogram of the outlier scores")
-        row_map = svg(plots.row_map(ranking, top), "Map of the rows, with the top ones numbered")
+    """Write the findings, each with a picture, a summary by column, and the scores."""
+    shown = ranking.listed[:_MOST_FINDINGS]
+    cutoff = ranking.search.cutoff
     page = (
         environment("oddkit.scoring")
         .get_template("ranking.html")
         .render(
             ranking=ranking,
             detector=label(ranking.model.detector),
-            distribution=distribution,
-            row_map=row_map,
-            columns=columns,
-            rows=rows,
+            cards=_cards(ranking, shown),
+            unlisted=sum(finding.stands_out for finding in ranking.found[len(shown) :]),
+            columns=_summary(ranking),
+            distribution=plots.scores(ranking, cutoff, "cut-off"),
+            cutoff=shown_score(cutoff),
         )
     )
     with atomic_write(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _cards(ranking: Ranking, findings: list[Finding]) -> list[dict[str, Any]]:
+    excerpt, rows = ranking.search.excerpt, ranking.top_rows[: len(findings)]
+    others = [np.setdiff1d(each.rows[: _MOST_PLACES + 1], each.row) for each in findings]
+    excerpt.fetch(rows, *others)
+    in_file = ranking.in_file
+    identifying, names = ranking.identifying, excerpt.names
+    text = functools.cache(lambda name: excerpt.text(rows, name))
+    cards = []
+    for at, (finding, place) in enumerate(zip(findings, excerpt.places(rows), strict=True)):
+        odd = {in_file.get(name, name) for name in finding.odd_columns}
+        basis = [in_file.get(name) for reason in finding.blamed for name in reason.rests_on]
+        # Of a wide table, the cells that tell the row and its finding.
+        wanted = list(dict.fromkeys([*odd, *identifying, *basis, *names[:_MOST_CELLS]]))
+        kept = set(wanted[:_MOST_CELLS])
+        cards.append(
+            {
+                "finding": finding,
+                "place": place,
+                "others": excerpt.places(others[at][:_MOST_PLACES]),
+                "score": shown_score(ranking.row_scores[rows[at : at + 1]][0]),
+                "reasons": finding.reason.split(BETWEEN_REASONS),
+                "cells": [(n, _short(text(n)[at]), n in odd) for n in names if n in kept],
+                "hidden": len(names) - len(kept),
+                "picture": plots.picture(ranking, finding),
+            }
+        )
+    return cards
 
 
 def _short(cell: str) -> str:
@@ -61,10 +82,42 @@ def _short(cell: str) -> str:
     return f"{float(cell):.7g}" if _LONG_FRACTION.fullmatch(cell) else cell
 
 
-def _columns(ranking: Ranking, odd: list[set[str | None]]) -> list[str]:
-    """All the columns; of a wide table, those that identify a row or hold an odd cell."""
-    names = ranking.source.written.columns
-    if len(names) <= _MOST_COLUMNS:
-        return list(names)
-    wanted = {*identifying_columns(ranking)}.union(*odd)
-    return [name for name in names if name in wanted]
+def _summary(ranking: Ranking) -> list[dict[str, Any]]:
+    """What each column holds and what was found in it, those with the most findings first."""
+    survey, found = ranking.search.survey, defaultdict(list)
+    for finding in ranking.found:
+        if finding.stands_out:
+            found[finding.column].append(finding)
+    places = {column.name: at for at, column in enumerate(survey.sample.table.columns)}
+    columns = sorted(ranking.model.preparation.columns, key=lambda c: -len(found[c.name]))
+    summary, values = [], actual(survey.sample.table)
+    for column in columns[:_MOST_SUMMARISED]:
+        at, own = places.get(column.name), found[column.name]
+        summary.append(
+            {
+                "name": column.name,
+                "kind": column.kind,
+                "holds": f"left out: {column.remark}"
+                if at is None
+                else _usual(column, values[:, at]),
+                "gaps": None if at is None else int(survey.gaps[at]),
+                "findings": len(own),
+                "rows": len(union([finding.rows for finding in own])),
+            }
+        )
+    return summary
+
+
+def _usual(column: Column, values: np.ndarray) -> str:
+    if not len(values := values[~np.isnan(values)]):
+        return "nothing"
+    if column.levels is not None:
+        codes, counts = np.unique(values, return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        shares = [
+            f"{in_units(column, codes[level]) or 'new ones'} {counts[level] / len(values):.0%}"
+            for level in order[:3]
+        ]
+        return ", ".join(shares) + " and others" * (len(codes) > 3)
+    ends = np.quantile(values, [0.05, 0.95], method="nearest")
+    return " to ".join(dict.fromkeys(column.show(in_units(column, end)) for end in ends))

@@ -1,84 +1,128 @@
-"""The two pictures of a ranking: the distribution of the scores, and a map of the rows."""
+"""The geometry of the page's small pictures. Its template draws them, in a box 300 units wide."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from sklearn.utils.extmath import randomized_svd
 
-from oddkit.pages import COLORS
+from oddkit.findings import Finding
+from oddkit.findings.finding import in_units
+from oddkit.scoring.listing import shown_score
 from oddkit.scoring.ranking import Ranking
+from oddkit.tables import Column
+from oddkit.tables.words import counted
 
-_ORDINARY, _TOP = COLORS[:2]
-_SIZE = (5, 3.3)
-_BINS = 60
-_MOST_MAPPED = 5000
-_MOST_MAPPED_CELLS = 2_000_000
-_MOST_NUMBERED = 20
-_LABEL_ROOM = 0.045  # As a share of the map's width and height.
+_LEFT, _RIGHT = 8, 292
+_BINS = 36
+_BROKEN_PAST = 1.5  # A value this many times the others' span from them gets a break in the axis.
+_BESIDE_BREAK = 60
+_MOST_LEVELS = 4
 _FAR = 1e150  # Beyond this, the arithmetic of an axis overflows.
 
 
-def distribution(ranking: Ranking, top: np.ndarray) -> Figure:
-    """A histogram of all scores, with the top rows picked out and the cut-off, if any."""
-    figure, axes = _canvas()
-    scores = ranking.scores.clip(-_FAR, _FAR)
-    low, middle, high, highest = np.quantile(scores, [0, 0.5, 0.99, 1])
-    edges = np.linspace(low, highest, _BINS + 1)
-    if highest - low <= 1e-9 * abs(low):
-        edges = low + np.linspace(-0.5, 0.5, _BINS) * (abs(low) or 1)
-    elif middle > 0 and low >= 0 and highest > 4 * high:  # A far row would squeeze all others.
-        edges = np.geomspace(max(low, middle / 100), highest, _BINS + 1)
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:g}")
-    for rows, color, label in ((slice(None), _ORDINARY, "all rows"), (top, _TOP, _named(top))):
-        counts, _ = np.histogram(scores[rows].clip(edges[0], edges[-1]), edges)
-        axes.stairs(counts, edges, fill=True, color=color, label=label)
-    if ranking.flags and ranking.flags.is_outlier.any():
-        cut = scores[ranking.flags.is_outlier].min()
-        axes.axvline(cut, color="black", linestyle="--", linewidth=0.8, label="flagged from here")
-    axes.set(xlabel="outlier score", ylabel="rows", yscale="log", ylim=(0.6, None))
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.minorticks_off()
-    figure.legend(loc="outside upper right", ncols=3)
-    return figure
+class Histogram(NamedTuple):
+    """Many values as bars, and one among them.
+
+    Attributes:
+        caption: What the bars count.
+        bars: Each bar's left edge, width and height, which is at most 1.
+        ticks: Where the ends of the bars lie, and their values.
+        mark: The same for the one value, if there is one.
+        gap: Where the axis is broken, if it is.
+    """
+
+    caption: str
+    bars: Sequence[tuple[float, float, float]]
+    ticks: Sequence[tuple[float, str]]
+    mark: tuple[float, str] | None = None
+    gap: float | None = None
 
 
-def row_map(ranking: Ranking, top: np.ndarray) -> Figure:
-    """A sample of the rows, and the top ones, on the first two principal components."""
-    figure, axes = _canvas()
-    count = min(len(ranking), _MOST_MAPPED, _MOST_MAPPED_CELLS // ranking.X.shape[1])
-    sample = np.random.default_rng(0).choice(len(ranking), count, replace=False)
-    crowd, marked = np.split(_projected(np.nan_to_num(ranking.X[np.r_[sample, top]])), [count])
-    axes.scatter(
-        crowd[:, 0], crowd[:, 1], s=7, color=_ORDINARY, alpha=0.3, linewidths=0, rasterized=True
-    )
-    axes.scatter(marked[:, 0], marked[:, 1], s=24, color=_TOP, edgecolors="white", linewidths=0.5)
-    room = _LABEL_ROOM * np.ptp(np.vstack([crowd, marked]), axis=0)
-    numbered = np.empty((0, 2))
-    for rank, point in zip(ranking.ranks[top[:_MOST_NUMBERED]], marked, strict=False):
-        if (np.abs(numbered - point) > room).any(axis=1).all():
-            axes.annotate(str(rank), point, (3, 3), textcoords="offset points", weight="bold")
-            numbered = np.vstack([numbered, point])
-    axes.set(xlabel="first component", ylabel="second component", xticks=[], yticks=[])
-    return figure
+class Levels(NamedTuple):
+    """Categories, each with its count, its bar's length up to 1, and whether it is the odd one."""
+
+    caption: str
+    levels: list[tuple[str, int, float, bool]]
 
 
-def _canvas() -> tuple[Figure, Axes]:
-    figure = Figure(_SIZE, dpi=200, layout="constrained")
-    return figure, figure.add_subplot()
+def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels:
+    """A finding's value among the rows it was compared with, or its rows' place in the file."""
+    explainer, row = ranking.search.explainer, np.array([finding.row])
+    if finding.kind == "row":
+        return scores(ranking, ranking.row_scores[row][0], "this row")
+    name = finding.blamed[0].column if finding.blamed else finding.column
+    places = {column.name: at for at, column in enumerate(explainer.table.columns)}
+    if name not in places or not (finding.blamed or finding.kind == "misspelling"):
+        return _whereabouts(finding, len(ranking))
+    typed, at = ranking.search.excerpt.typed(row), places[name]
+    values, caption = explainer.table.values[:, at], "all rows"
+    if finding.blamed and len(similar := explainer.similar(typed, at)):
+        values, caption = values[similar], counted(len(similar), "similar row")
+    column, value, values = typed.columns[at], typed.values[0, at], values[~np.isnan(values)]
+    if not len(values) or np.isnan(value):
+        return _whereabouts(finding, len(ranking))
+    if column.levels is not None:
+        return _levels(f"{name} in {caption}", column, values, int(value))
+    return _among(f"{name} in {caption}", values, value, lambda x: column.show(in_units(column, x)))
 
 
-def _named(top: np.ndarray) -> str:
-    return f"top {len(top):,}"
+def scores(ranking: Ranking, score: float, label: str) -> Histogram:
+    """The distribution of the scores, with one marked. Heights are logarithmic, for the tail."""
+    every = ranking.row_scores.sample(100_000)
+    histogram = _among("scores of all rows", every, score, shown_score, np.log1p)
+    assert histogram.mark is not None
+    return histogram._replace(mark=(histogram.mark[0], label))
 
 
-def _projected(X: np.ndarray) -> np.ndarray:
-    X = X.clip(-_FAR, _FAR)
-    low, middle, high = np.quantile(X, [0.05, 0.5, 0.95], axis=0)
-    width = np.where(high > low, high - low, np.ptp(X, axis=0).clip(min=1e-100))
-    # Tails are drawn in, or one wild cell would shrink every other row to a dot.
-    drawn_in = np.arcsinh((X - middle) / width).clip(-3, 3)
-    drawn_in -= drawn_in.mean(axis=0)
-    padded = np.pad(drawn_in, ((0, 1), (0, 1)))  # One row or one column still gets two axes.
-    directions = randomized_svd(padded, 2, random_state=0)[2]
-    return padded[:-1] @ directions.T
+def _among(
+    caption: str,
+    values: np.ndarray,
+    value: float,
+    show: Callable[[float], str],
+    height: Callable[[np.ndarray], np.ndarray] = np.sqrt,
+) -> Histogram:
+    shown, value, values = show(value), float(np.clip(value, -_FAR, _FAR)), values.clip(-_FAR, _FAR)
+    low, high = float(values.min()), float(values.max())
+    left, right, gap = _LEFT, _RIGHT, None
+    start, stop = min(low, value), max(high, value)
+    if stop - start > (1 + _BROKEN_PAST) * (high - low):
+        start, stop, is_high = low, high, value > high
+        left, right = (left, right - _BESIDE_BREAK) if is_high else (left + _BESIDE_BREAK, right)
+        gap = right + _BESIDE_BREAK / 2 if is_high else left - _BESIDE_BREAK / 2
+
+    def place(x: Any) -> Any:
+        share = (x - start) / (stop - start) if stop > start else 0 * x + 0.5
+        return left + (right - left) * share
+
+    step = (right - left) / _BINS
+    counts = np.bincount(((place(values) - left) / step).astype(int).clip(0, _BINS - 1))
+    heights = height(counts) / height(counts.max())
+    bars = [(left + at * step, step - 1, heights[at]) for at in np.flatnonzero(counts)]
+    ticks = [(place(end), show(end)) for end in dict.fromkeys([low, high])]
+    mark = place(value) if gap is None else _RIGHT if value > high else _LEFT
+    return Histogram(caption, bars, ticks, (mark, shown), gap)
+
+
+def _levels(caption: str, column: Column, codes: np.ndarray, own: int) -> Levels:
+    counts = np.bincount(codes.astype(int), minlength=own + 1)
+    usual = [code for code in np.argsort(-counts, kind="stable") if counts[code] and code != own]
+    levels = [
+        (
+            in_units(column, code) or "new",
+            int(counts[code]),
+            counts[code] / counts.max(),
+            code == own,
+        )
+        for code in [*usual[: _MOST_LEVELS - 1], own]
+    ]
+    return Levels(caption, levels)
+
+
+def _whereabouts(finding: Finding, length: int) -> Histogram:
+    bins = 2 * _BINS
+    counts, step = np.bincount(np.asarray(finding.rows) * bins // length), (_RIGHT - _LEFT) / bins
+    bars = [
+        (_LEFT + at * step, step - 1, counts[at] / counts.max()) for at in np.flatnonzero(counts)
+    ]
+    ticks = [(_LEFT, "first row"), (_RIGHT, "last row")]
+    return Histogram("where in the table", bars, ticks)

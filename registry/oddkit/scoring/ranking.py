@@ -1,100 +1,240 @@
 """The result of scoring a table."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from oddkit.explaining import Explainer, Reason
+from oddkit.explaining import NO_CELL, Explainer, Reason
+from oddkit.findings import Batch, Finding, Rows, Scores, Search, Survey, WholeTable, as_frame
+from oddkit.findings.rows import is_among, union
+from oddkit.findings.wording import BETWEEN_REASONS
+from oddkit.gate import Gate
 from oddkit.models import Model
-from oddkit.scoring.flags import Flags
+from oddkit.scoring.flags import Flags, flag_rows, flag_share
 from oddkit.scoring.listing import listing
 from oddkit.scoring.source import Source
+from oddkit.tables.words import counted
 
 RESULT_COLUMNS = ("outlier_score", "outlier_rank", "is_outlier", "reason")
-_BETWEEN_REASONS = " | "
+_SMALL_GROUP = 1000
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(repr=False, eq=False)
 class Ranking:
-    """A table's rows, scored. `top` and `frame` are the two usual ways to look at them.
+    """A table's rows, scored. `findings`, `top` and `frame` are the usual ways to look at them.
 
     Attributes:
-        source: The table, with its name and each row's place in it.
+        source: The table; None if it was too large to keep.
         model: The fitted detector and preparation, for `oddkit.save`.
-        X: The rows as the detector took them: a matrix, or a typed table.
-        scores: Each row's score: higher is more unusual.
-        top_rows: The positions of the top rows, the highest score first.
+        found: All findings that stand out, and as many others as make `top`, the strangest first.
+        listed: The first `top` of them.
         flags: Which rows are flagged, if a `contamination` was given.
         notes: What was done with the file and its columns, as sentences.
-        explainer: What works out the reasons.
+        rows: The table, a batch at a time.
+        row_scores: The scores and ranks, by position.
+        search: What made the findings, and has their rows' cells and reasons.
+        gate: Whether the table passed, if `fail_above` was given.
     """
 
-    source: Source
+    source: Source | None
     model: Model
-    X: Any
-    scores: np.ndarray
-    top_rows: np.ndarray
+    found: list[Finding]
+    listed: list[Finding]
     flags: Flags | None
     notes: list[str]
-    explainer: Explainer
+    rows: Rows
+    row_scores: Scores
+    search: Search
+    gate: Gate | None = None
 
-    @functools.cached_property
+    @property
+    def scores(self) -> np.ndarray:
+        """Each row's score: higher is more unusual."""
+        return self.row_scores.array
+
+    @property
     def ranks(self) -> np.ndarray:
         """Each row's rank, 1 for the highest score. Equal scores share their best rank."""
-        order = np.argsort(-self.scores)
-        descending = -self.scores[order]
-        ranks = np.empty(len(order), dtype=np.int64)
-        ranks[order] = 1 + descending.searchsorted(descending)
-        return ranks
+        return self.row_scores.rank_array
+
+    @functools.cached_property
+    def findings(self) -> pd.DataFrame:
+        """`found` as a data frame."""
+        return as_frame(self.found)
+
+    @functools.cached_property
+    def top_rows(self) -> np.ndarray:
+        """The position of the oddest row of each of the first `top` findings."""
+        return np.array([finding.row for finding in self.listed], np.intp)
+
+    @functools.cached_property
+    def stands_out(self) -> np.ndarray:
+        """The positions of the rows of all findings that stand out, other than shifts."""
+        return _standing_out(self.found)
+
+    @property
+    def verdict(self) -> str:
+        """How many findings stand out, as a sentence."""
+        standing = [finding for finding in self.found if finding.stands_out]
+        table = counted(len(self), "row")
+        if not standing:
+            return f"Nothing stands out in {table}."
+        count = counted(len(standing), "finding")
+        if any(finding.kind == "more" for finding in standing):
+            count = f"At least {count}"
+        verb = "stands" if len(standing) == 1 else "stand"
+        if not len(self.stands_out):
+            return f"{count} {verb} out in {table}."
+        return f"{count} {verb} out, in {len(self.stands_out):,} of {table}."
+
+    @functools.cached_property
+    def in_file(self) -> dict[str, str]:
+        """The table's own name for each of the model's columns that it has."""
+        return self.model.preparation.sources(self.search.excerpt.table)
+
+    @functools.cached_property
+    def identifying(self) -> list[str]:
+        """The columns by which a user knows a row: its IDs, or else a text or its date."""
+        present = [c for c in self.model.preparation.columns if c.name in self.in_file]
+        for kind, most in (("identifier", 3), ("text", 1), ("dropped", 1), ("date", 1)):
+            if names := [self.in_file[column.name] for column in present if column.kind == kind]:
+                return names[:most]
+        return []
+
+    @functools.cached_property
+    def top(self) -> pd.DataFrame:
+        """The rows at `top_rows`, each with its finding as the reason."""
+        rows = self.top_rows
+        cells = self.source.values.iloc[rows] if self.source else self.search.excerpt.values(rows)
+        return _beside(cells, self._results(rows, [finding.reason for finding in self.listed]))
 
     @functools.cached_property
     def frame(self) -> pd.DataFrame:
         """Every row in its order, with `outlier_score`, `outlier_rank` and `reason` added."""
-        return self.beside(self.source.values)
-
-    @functools.cached_property
-    def top(self) -> pd.DataFrame:
-        """The top rows of `frame`, the strangest first."""
-        rows = self.top_rows
-        return self._joined(self.source.values.iloc[rows], rows, self.reason_lines(rows))
-
-    @property
-    def explained_rows(self) -> np.ndarray:
-        """The positions of the rows that have a reason in `frame`: the top and the flagged ones."""
-        flagged = np.flatnonzero(self.flags.is_outlier) if self.flags else self.top_rows
-        return np.union1d(self.top_rows, flagged)
+        if self.source is not None:
+            return _beside(self.source.values, self.results(next(self.rows.batches())))
+        batches = self.rows.batches()
+        frames = [_beside(batch.table.frame, self.results(batch)) for batch in batches]
+        return pd.concat(frames, ignore_index=True)
 
     def reasons(self, rows: Sequence[int] | np.ndarray) -> list[list[Reason]]:
         """The reasons of any rows, given by position; each row's strongest comes first."""
-        return self.explainer.reasons(self.explainer.table.take(np.asarray(rows, dtype=np.intp)))
+        rows = np.asarray(rows, np.intp)
+        rows = np.where(rows < 0, rows + len(self), rows)
+        return self._with_findings(rows, self.search.reasons(rows))
 
-    def reason_lines(self, rows: np.ndarray) -> list[str]:
-        """The same, with each row's on one line."""
-        return [_BETWEEN_REASONS.join([each.text for each in row]) for row in self.reasons(rows)]
+    def results(self, batch: Batch) -> dict[str, Any]:
+        """The columns to add to a batch.
 
-    def beside(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """All rows' cells with the results added. A column in the way of one is renamed."""
-        rows, lines = self.explained_rows, np.full(len(self), "", dtype=object)
-        lines[rows] = self.reason_lines(rows)
-        return self._joined(cells, slice(None), lines)
+        Flagged rows get a reason, as do `top_rows` and all rows of listed findings that stand out.
+        """
+        is_wanted = self.flags.of(batch.rows) if self.flags else np.zeros(len(batch.rows), bool)
+        for finding in self.listed:
+            rows = finding.rows if finding.stands_out else np.array([finding.row])
+            is_wanted[batch.holding(rows)] |= finding.kind != "shift"
+        said: dict[int, list[str]] = {at: [] for at in np.flatnonzero(is_wanted).tolist()}
+        is_untold = is_wanted.copy()
+        for finding in self.found:
+            own = batch.holding(finding.rows)
+            if finding.kind not in ("shift", "more") and len(own := own[is_wanted[own]]):
+                is_first = batch.rows[own] == finding.row
+                for at, first in zip(own.tolist(), is_first.tolist(), strict=True):
+                    said[at].append(finding.reason if first else finding.of_others)
+                # A member of a small group is worth a sentence of its own.
+                is_small = finding.kind == "group" and len(finding.rows) <= _SMALL_GROUP
+                is_untold[own] &= is_small & ~is_first
+        if len(own := np.flatnonzero(is_untold)):
+            explained = self.search.explainer.reasons(batch.typed.take(own))
+            for at, reasons in zip(own.tolist(), explained, strict=True):
+                said[at][:0] = [reason.text for reason in reasons]
+        lines = np.full(len(batch.rows), "", object)
+        lines[list(said)] = list(map(BETWEEN_REASONS.join, said.values()))
+        return self._results(batch.rows, lines)
 
-    def _joined(self, cells: pd.DataFrame, rows: np.ndarray | slice, lines: Any) -> pd.DataFrame:
-        flagged = self.flags.is_outlier[rows] if self.flags else None
-        values = (self.scores[rows], self.ranks[rows], flagged, lines)
-        results = {n: v for n, v in zip(RESULT_COLUMNS, values, strict=True) if v is not None}
-        renamed = {}
-        for name in set(RESULT_COLUMNS).intersection(cells.columns):
-            renamed[name] = name
-            while renamed[name] in cells.columns:
-                renamed[name] += "_original"
-        return cells.rename(columns=renamed).assign(**results)
+    def _results(self, rows: np.ndarray, lines: Any) -> dict[str, Any]:
+        flagged = self.flags.of(rows) if self.flags else None
+        values = (self.row_scores[rows], self.row_scores.ranks(rows), flagged, lines)
+        return {n: v for n, v in zip(RESULT_COLUMNS, values, strict=True) if v is not None}
+
+    def _with_findings(self, rows: np.ndarray, reasons: list[list[Reason]]) -> list[list[Reason]]:
+        """Put first what a finding knows of a row's cell, and the detector does not."""
+        reasons = list(reasons)
+        for finding in reversed(self.found):
+            if known := finding.known:
+                for at in np.flatnonzero(is_among(rows, finding.rows)).tolist():
+                    others = [
+                        r for r in reasons[at] if r.column != known.column and r is not NO_CELL
+                    ]
+                    reasons[at] = [known, *others]
+        return reasons
 
     def __len__(self) -> int:
-        return len(self.scores)
+        return len(self.row_scores)
 
     def __repr__(self) -> str:
         return listing(self)
+
+
+def rank(
+    rows: Rows,
+    model: Model,
+    scores: Scores,
+    survey: Survey,
+    *,
+    top: int,
+    contamination: float | Literal["auto"] | None,
+    notes: list[str],
+    cutoff: float,
+    source: Source | None = None,
+    shifts: Sequence[Finding] = (),
+    judged: Scores | None = None,
+) -> Ranking:
+    """Find what is wrong with a scored table.
+
+    Args:
+        rows: The table.
+        model: What scored it.
+        scores: Its rows' scores.
+        survey: What was noted of its batches.
+        top: How many findings to list.
+        contamination: The share of the rows to flag, or `auto` for those that stand out.
+        notes: What the user should know so far.
+        cutoff: The score that a clean table of this size would hardly ever pass.
+        source: The table as it was given, if it is in memory.
+        shifts: The columns that have broken. They are listed first.
+        judged: The scores without those columns, by which the findings go.
+    """
+    explainer = Explainer(
+        model, rows.batch.typed if isinstance(rows, WholeTable) else survey.sample.table
+    )
+    search = Search(rows, scores if judged is None else judged, survey, explainer, cutoff)
+    found, flags = search.findings(top, shifts), None
+    if contamination == "auto":
+        flags = flag_rows(_standing_out(found), len(rows))
+    elif contamination is not None:
+        flags = flag_share(scores, contamination)
+    if flags:
+        notes = [*notes, f"Contamination {contamination}: {flags}."]
+    return Ranking(source, model, found, found[:top], flags, notes, rows, scores, search)
+
+
+def names_beside(columns: Iterable[Any]) -> dict[str, str]:
+    """New names for those of the user's columns that are in the way of the results."""
+    columns, renamed = set(columns), {}
+    for name in columns.intersection(RESULT_COLUMNS):
+        renamed[name] = name
+        while renamed[name] in columns:
+            renamed[name] += "_original"
+    return renamed
+
+
+def _beside(cells: pd.DataFrame, results: dict[str, Any]) -> pd.DataFrame:
+    return cells.rename(columns=names_beside(cells.columns)).assign(**results)
+
+
+def _standing_out(found: Sequence[Finding]) -> np.ndarray:
+    return union([each.rows for each in found if each.stands_out and each.kind != "shift"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from oddkit.errors import InputError
-from oddkit.scoring.export import UNWRITTEN_SUFFIXES
+from oddkit.scoring.export import STANDARD_OUTPUT, UNWRITTEN_SUFFIXES
 
 
 def check_targets(targets: Mapping[str, Path], inputs: Mapping[str, Path]) -> None:
@@ -17,6 +17,10 @@ def check_targets(targets: Mapping[str, Path], inputs: Mapping[str, Path]) -> No
     """
     taken = dict(inputs)
     for option, path in targets.items():
+        if str(path) == STANDARD_OUTPUT:
+            if option != "out":
+                raise InputError(f"--{option} needs a file. Only --out writes to standard output.")
+            continue
         for what, other in taken.items():
             if _same_file(path, other):
                 raise InputError(f"--{option} {path} would overwrite {what}. Choose another name.")
@@ -27,7 +31,9 @@ def check_targets(targets: Mapping[str, Path], inputs: Mapping[str, Path]) -> No
         if not os.access(path.parent, os.W_OK):
             raise InputError(f"--{option} {path}: the folder {path.parent} is read-only.")
         if option == "out" and path.suffix.lower() in UNWRITTEN_SUFFIXES:
-            raise InputError(f"--out {path}: it writes .csv, .tsv or .parquet, not {path.suffix}.")
+            raise InputError(
+                f"--out {path}: it writes .csv, .tsv, .parquet or .xlsx, not {path.suffix}."
+            )
         taken[f"the file of --{option}"] = path
 
 

@@ -1,0 +1,139 @@
+"""Telling which of the leading rows are odd for one and the same cause.
+
+One cause is one value, one level or one broken relation. Being odd in one column is not enough.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.special import bdtrc
+
+from oddkit.explaining import Reason
+from oddkit.findings.rows import actual
+from oddkit.tables import TypedTable
+
+_FEWEST = 3
+_LARGEST_MINORITY = 0.2
+_BY_CHANCE = 1e-3
+_FAINT = 2.0  # A cell with less surprise than this is no evidence of a cause.
+_FEWEST_BREACHES = 8
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Leads:
+    """The highest-scoring rows that no finding has taken yet, the highest first."""
+
+    rows: np.ndarray
+    typed: TypedTable
+    reasons: Sequence[list[Reason]]
+
+    def take(self, picked: np.ndarray) -> "Leads":
+        """Those that these positions among the leads pick."""
+        return Leads(self.rows[picked], self.typed.take(picked), [self.reasons[i] for i in picked])
+
+
+class Shared(NamedTuple):
+    """A value that leading rows have in common: its column's place, and those rows' among them."""
+
+    column: int
+    value: float
+    leads: np.ndarray
+
+
+class Cause(NamedTuple):
+    """Some of the leads, and what they have in common: a value, or a way to break a relation."""
+
+    leads: np.ndarray
+    shared: Shared | None = None
+    breach: str = ""
+    fewest: int = _FEWEST
+
+
+class Shares:
+    """How common each value is in a table, by its sample."""
+
+    def __init__(self, sample: TypedTable, count: int) -> None:
+        self._sorted, self._count = np.sort(actual(sample), axis=0), count
+
+    def shared(self, values: np.ndarray, among: int) -> list[Shared]:
+        """The minority values that more of these rows have than chance would give `among` rows.
+
+        Those with the most rows come first.
+        """
+        ordered, found = np.sort(values, axis=0), []
+        for column in np.flatnonzero(
+            (ordered[_FEWEST - 1 :] == ordered[: 1 - _FEWEST]).any(axis=0)
+        ):
+            distinct, counts = np.unique(ordered[:, column], return_counts=True, equal_nan=False)
+            sample = self._sorted[:, column]
+            holders = sample.searchsorted(distinct, "right") - sample.searchsorted(distinct)
+            share = np.maximum(holders / len(sample), counts / self._count)
+            # As many values as have room in the columns could have turned out so.
+            chance = bdtrc(counts - 1, among, share) * values.shape[1] / share
+            is_cause = (counts >= _FEWEST) & (share <= _LARGEST_MINORITY) & (chance < _BY_CHANCE)
+            for value in distinct[is_cause].tolist():
+                found.append(Shared(int(column), value, np.flatnonzero(values[:, column] == value)))
+        return sorted(found, key=lambda shared: -len(shared.leads))
+
+
+def causes(leads: Leads, shares: Shares) -> Iterator[Cause]:
+    """The causes that leads share. Each has one at most: the commonest, or the more exact."""
+    is_free = np.ones(len(leads.rows), bool)
+    candidates = _candidates(leads, shares)
+    for cause in sorted(candidates, key=lambda each: (each.fewest > _FEWEST, -len(each.leads))):
+        if len(own := cause.leads[is_free[cause.leads]]) >= cause.fewest:
+            is_free[own] = False
+            yield cause._replace(leads=own)
+
+
+def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
+    place = {column.name: at for at, column in enumerate(leads.typed.columns)}
+    alike: dict[tuple[str, float], list[int]] = defaultdict(list)
+    for at, (first, *_) in enumerate(leads.reasons):
+        if first.column is not None and first.surprise >= _FAINT:
+            is_level = leads.typed.columns[place[first.column]].levels is not None
+            alike[first.column, 0 if is_level else np.sign(first.value - first.expected)].append(at)
+    for (name, _), among in alike.items():
+        if len(among) > 1:
+            yield from _causes_in_column(leads, np.array(among), place[name], shares)
+
+
+def _causes_in_column(
+    leads: Leads, among: np.ndarray, column: int, shares: Shares
+) -> Iterator[Cause]:
+    """The causes of rows that are all too high, or all too low, in one column."""
+    values = actual(leads.typed.take(among))
+    for value, own in _equal(values[:, column].tolist(), among, 2):
+        yield Cause(own, Shared(column, value, own), fewest=2)
+    for shared in shares.shared(values, len(among)):
+        yield Cause(among[shared.leads], shared._replace(leads=among[shared.leads]))
+    firsts = [leads.reasons[at][0] for at in among]
+    terms = [frozenset(first.rests_on) if first.kind == "relation" else None for first in firsts]
+    for relation, own in _equal(terms, among, _FEWEST):
+        if relation is not None:
+            yield from _breaches([leads.reasons[at][0] for at in own], own)
+
+
+def _breaches(reasons: list[Reason], among: np.ndarray) -> Iterator[Cause]:
+    """Rows break a relation in the same way by one amount, by one factor, or in great numbers."""
+    value, expected = np.array([(reason.value, reason.expected) for reason in reasons]).T
+    with np.errstate(all="ignore"):
+        ways = {"by the same amount": value - expected, "by the same factor": value / expected}
+    for words, sizes in ways.items():
+        for _, own in _equal([f"{size:.3g}" for size in sizes], among, _FEWEST):
+            yield Cause(own, breach=words)
+    if len(among) >= _FEWEST_BREACHES:
+        yield Cause(among, breach="in the same direction", fewest=_FEWEST_BREACHES)
+
+
+def _equal(keys: Sequence[Key], items: np.ndarray, fewest: int) -> list[tuple[Key, np.ndarray]]:
+    """The items of each key that has enough of them."""
+    groups = defaultdict(list)
+    for key, item in zip(keys, items.tolist(), strict=True):
+        groups[key].append(item)
+    return [(key, np.array(own)) for key, own in groups.items() if len(own) >= fewest]

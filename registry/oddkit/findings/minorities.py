@@ -1,0 +1,69 @@
+"""Values whose rows are odd as a whole: flights to one island, readings of a stuck sensor."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from oddkit.findings.causes import Leads, Shared, Shares
+from oddkit.findings.rows import Rows, actual
+from oddkit.findings.scores import Scores
+from oddkit.findings.survey import EvenSample
+
+_MOST_TRIED = 40
+_SURE_SAMPLE = 20
+_HIGH_SHARE = 0.02
+_MOSTLY = 0.6
+_OFTEN_BLAMED = 0.25
+
+
+class Minority(NamedTuple):
+    """All the rows that have one value, in ascending order, and that value."""
+
+    rows: np.ndarray
+    shared: Shared
+
+
+def minorities(
+    leads: Leads, shares: Shares, rows: Rows, scores: Scores, sample: EvenSample
+) -> Iterator[Minority]:
+    """The values for which leads are often blamed, or most of whose rows score high.
+
+    They may overlap. Those that account for the most leads come first, and of these a blamed
+    value, and then a category.
+    """
+
+    def blamed(shared: Shared) -> int:
+        name = leads.typed.columns[shared.column].name
+        return sum(leads.reasons[at][0].column == name for at in shared.leads)
+
+    def is_odd(shared: Shared, holders: np.ndarray, among: int) -> bool:
+        share = len(holders) / among
+        high = scores.nth_highest(math.ceil(len(scores) * min(max(_HIGH_SHARE, 1.5 * share), 1)))
+        often = blamed(shared) >= max(_OFTEN_BLAMED * share * len(scores), 3)
+        return bool(often or np.mean(scores[holders] >= high) >= _MOSTLY)
+
+    def may_be_odd(shared: Shared) -> bool:
+        sampled = sample.rows[sample_values[:, shared.column] == shared.value]
+        is_all = len(sample.rows) == len(scores)
+        if len(sampled) < _SURE_SAMPLE and not is_all:
+            return True
+        return is_odd(shared, sampled, len(sample.rows))
+
+    def precedence(shared: Shared) -> tuple[int, bool, bool]:
+        is_number = leads.typed.columns[shared.column].levels is None
+        return -len(shared.leads), 2 * blamed(shared) <= len(shared.leads), is_number
+
+    sample_values = actual(sample.table)
+    candidates = sorted(shares.shared(actual(leads.typed), len(leads.rows)), key=precedence)
+    tried = list(islice(filter(may_be_odd, candidates), _MOST_TRIED))
+    pieces: list[list[np.ndarray]] = [[] for _ in tried]
+    for batch in rows.batches() if tried else ():
+        values = actual(batch.typed)
+        for own, shared in zip(pieces, tried, strict=True):
+            own.append(batch.rows[values[:, shared.column] == shared.value])
+    for own, shared in zip(pieces, tried, strict=True):
+        if is_odd(shared, holders := np.concatenate(own), len(scores)):
+            yield Minority(holders, shared)

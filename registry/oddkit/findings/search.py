@@ -1,0 +1,193 @@
+"""Going down the ranking until there are enough findings."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from oddkit.explaining import Explainer, Reason
+from oddkit.findings import wording
+from oddkit.findings.causes import Leads, Shared, Shares, causes
+from oddkit.findings.finding import Finding, in_units
+from oddkit.findings.members import strays
+from oddkit.findings.minorities import minorities
+from oddkit.findings.order import Placed, in_order
+from oddkit.findings.rows import Excerpt, Rows, is_among, union
+from oddkit.findings.scores import Scores
+from oddkit.findings.survey import Survey
+from oddkit.tables.words import counted
+
+_LEADING_SHARE = 0.05
+_FEWEST_LEADS, _ENOUGH_LEADS = 40, 200
+_MOST_STANDING_OUT = 1000  # Rows past the cut-off that are looked into, beyond those asked for.
+_MOST_ROUNDS = 6
+_MOST_JUDGED = 1000
+_BEYOND_LUCK = 2
+
+
+class Group(NamedTuple):
+    """Rows with one cause, before they are judged against each other."""
+
+    rows: np.ndarray
+    shared: Shared | None
+    breach: str = ""
+
+
+class Search:
+    """Finds what is wrong with a scored table, reading the cells of few rows.
+
+    Args:
+        rows: The table.
+        scores: Its rows' scores.
+        survey: What was noted while they were scored.
+        explainer: What gives a row's reasons.
+        cutoff: The score that a clean table of this size would hardly ever pass.
+
+    Attributes:
+        excerpt: The rows that were read, among them each finding's `row`.
+    """
+
+    def __init__(
+        self, rows: Rows, scores: Scores, survey: Survey, explainer: Explainer, cutoff: float
+    ) -> None:
+        self._rows, self._scores, self.survey = rows, scores, survey
+        self.explainer, self.cutoff = explainer, cutoff
+        self._columns = {column.name: column for column in survey.sample.table.columns}
+        self._shares = Shares(survey.sample.table, len(rows))
+        self._known: dict[int, list[Reason]] = {}
+        self.excerpt = Excerpt(rows)
+
+    def findings(self, top: int, shifts: Sequence[Finding] = ()) -> list[Finding]:
+        """All that stand out, and as many others as make `top`; the strangest first."""
+        facts = self.survey.entries.findings()
+        depth = 2 * top and max(2 * top, self._least_depth)
+        depth = max(depth, min(self._scores.count_above(self.cutoff), _MOST_STANDING_OUT))
+        shown = [finding.row for finding in (*shifts, *facts)]
+        departed = [fact.rows for fact in facts if fact.kind == "cell"]
+        highest = self._highest(depth, union(departed))
+        self.excerpt.fetch(highest, shown, self.survey.duplicates.wanted())
+        facts += self.survey.duplicates.findings(self.survey.sample.table, self.excerpt)
+        large: list[Group] = []
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            taken = union([*departed, *(group.rows for group in large)])
+            highest = self._highest(depth, taken)
+            self.excerpt.fetch(highest, *(self._judged(group) for group in large))
+            leads, told = self._without_told(self._leads(highest), facts)
+            if rounds_left and (more := list(self._minorities(leads, taken))):
+                large += more
+                continue
+            placed = list(self._placed(leads, large))
+            if len(placed) + len(facts) >= top or len(highest) < depth:
+                break
+            depth *= 3
+        ordered = [*shifts, *in_order(placed, facts, told)]
+        if rest := self._rest(np.append(highest, taken)):
+            ordered.insert(sum(finding.stands_out for finding in ordered), rest)
+        return [each for at, each in enumerate(ordered) if at < top or each.stands_out]
+
+    def reasons(self, rows: np.ndarray) -> list[list[Reason]]:
+        """The detector's reasons for these rows."""
+        if new := [row for row in dict.fromkeys(rows.tolist()) if row not in self._known]:
+            typed = self.excerpt.typed(np.array(new))
+            self._known.update(zip(new, self.explainer.reasons(typed), strict=True))
+        return [self._known[row] for row in rows.tolist()]
+
+    @property
+    def _least_depth(self) -> int:
+        """Causes show among many rows, however few findings are wanted."""
+        return min(max(math.ceil(_LEADING_SHARE * len(self._rows)), _FEWEST_LEADS), _ENOUGH_LEADS)
+
+    def _highest(self, count: int, taken: np.ndarray) -> np.ndarray:
+        rows = self._scores.highest(count + len(taken))
+        return rows[~is_among(rows, taken)][:count]
+
+    def _leads(self, rows: np.ndarray) -> Leads:
+        return Leads(rows, self.excerpt.typed(rows), self.reasons(rows))
+
+    def _without_told(
+        self, leads: Leads, facts: list[Finding]
+    ) -> tuple[Leads, dict[Finding, float]]:
+        """Leave out the leads that a fact accounts for. It gets their highest score instead."""
+        is_left, told = np.ones(len(leads.rows), bool), {}
+        blamed = np.array([reasons[0].column for reasons in leads.reasons], object)
+        for fact in facts:
+            own = is_among(leads.rows, fact.rows) & (blamed == fact.column)
+            if fact.column is not None and own.any():
+                told[fact] = float(self._scores[leads.rows[own][:1]][0])
+                is_left &= ~own
+        return leads.take(np.flatnonzero(is_left)), told
+
+    def _minorities(self, leads: Leads, taken: np.ndarray) -> Iterator[Group]:
+        for rows, shared in minorities(
+            leads, self._shares, self._rows, self._scores, self.survey.sample
+        ):
+            free = np.count_nonzero(~is_among(leads.rows[shared.leads], taken))
+            if free >= max(3, len(shared.leads) / 2):
+                yield Group(np.setdiff1d(rows, taken, assume_unique=True), shared)
+                taken = np.union1d(taken, rows)
+
+    def _placed(self, leads: Leads, large: list[Group]) -> Iterator[Placed]:
+        groups, is_alone = list(large), np.ones(len(leads.rows), bool)
+        for cause in causes(leads, self._shares):
+            groups.append(Group(np.sort(leads.rows[cause.leads]), cause.shared, cause.breach))
+            is_alone[cause.leads] = False
+        for group in groups:
+            yield from self._told(group)
+        yield from self._alone(leads.rows[is_alone])
+
+    def _alone(self, rows: np.ndarray) -> Iterator[Placed]:
+        scores = self._scores[rows].tolist()
+        for row, score, reasons in zip(rows.tolist(), scores, self.reasons(rows), strict=True):
+            yield Placed(score, wording.lone(row, reasons, self._columns, score > self.cutoff))
+
+    def _judged(self, group: Group) -> np.ndarray:
+        """The members to judge, the highest score first: of very many, the top and a sample."""
+        rows = group.rows[np.argsort(-self._scores[group.rows], kind="stable")]
+        step = math.ceil(len(rows) / _MOST_JUDGED)
+        return np.append(rows[:_ENOUGH_LEADS], rows[_ENOUGH_LEADS::step])
+
+    def _told(self, group: Group) -> Iterator[Placed]:
+        """A group's finding, and those of the members that are odd even within it."""
+        judged = self._judged(group)
+        members = self.excerpt.typed(judged)
+        expectations = self.explainer.expectations
+        apart = strays(members, expectations) if expectations and len(judged) > 2 else []
+        strayed = judged[[stray.member for stray in apart]]
+        rows, left = np.setdiff1d(group.rows, strayed), judged[~np.isin(judged, strayed)]
+        if len(rows) < 2:
+            yield from self._alone(judged)
+            return
+        score, oddest = next(self._alone(left[:1]))
+        shared = group.shared and self._cell(group.shared, left[:1])
+        finding = wording.group(oddest, rows, shared, group.breach)
+        if shared and shared.column != oddest.column:  # An ordinary level has ordinary rows.
+            is_past = self._scores[rows] > self.cutoff
+            finding = replace(finding, stands_out=bool(is_past.mean() >= 0.5))
+        yield Placed(score, finding)
+        gross = math.log10(len(self._rows) * len(self._columns)) + _BEYOND_LUCK
+        for stray, (own_score, alone) in zip(apart, self._alone(strayed), strict=True):
+            is_named = alone.column == members.columns[stray.column].name
+            if shared and not is_named and (told := wording.beside_members(stray, members, shared)):
+                alone = wording.lone(alone.row, [told], self._columns, alone.stands_out)
+            if stray.surprise > gross:  # A detector that finds all members odd may not see it.
+                own_score, alone = max(own_score, score), replace(alone, stands_out=True)
+            yield Placed(own_score, alone)
+
+    def _cell(self, shared: Shared, row: np.ndarray) -> wording.Cell:
+        column = self.survey.sample.table.columns[shared.column]
+        value = in_units(column, shared.value)
+        return wording.Cell(column.name, value, column.show(value))
+
+    def _rest(self, examined: np.ndarray) -> Finding | None:
+        """One finding for the rows past the cut-off that were too many to look into."""
+        rows = self._scores.highest(self._scores.count_above(self.cutoff))
+        if not len(rows := rows[~np.isin(rows, examined)]):
+            return None
+        reason = (
+            f"{counted(len(rows), 'more row')} past the cut-off; a higher --top looks into them"
+        )
+        return Finding(
+            row=int(rows[0]), rows=np.sort(rows), kind="more", reason=reason, stands_out=True
+        )

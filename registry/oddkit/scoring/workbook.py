@@ -1,0 +1,184 @@
+"""A workbook to hand on: the rows with their odd cells marked, and a sheet of the findings."""
+
+import datetime
+import functools
+import math
+from collections import defaultdict
+from decimal import Decimal
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import xlsxwriter
+
+from oddkit.errors import InputError
+from oddkit.findings import Batch
+from oddkit.scoring import retyping
+from oddkit.scoring.ranking import Ranking, names_beside
+from oddkit.tables import Table
+from oddkit.tables.names import column_names
+
+MOST_ROWS = 1_048_575
+_MOST_COLUMNS = 16_384
+_LONGEST_TEXT = 32_767
+_EXACT_DIGITS = 15
+_MOST_LINKS = 60_000
+_ROWS_AT_ONCE = 10_000
+_STRONG, _FAINT = "#FFB877", "#FFF2CC"
+
+
+def check_size(rows: int, columns: int = 0) -> None:
+    """Raise `InputError` if a worksheet cannot hold the table."""
+    if rows > MOST_ROWS or columns > _MOST_COLUMNS:
+        raise InputError(
+            f"A worksheet holds {MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns, and the table "
+            "is larger. Give --out a .csv or .parquet file."
+        )
+
+
+def write_workbook(ranking: Ranking, file: IO[bytes]) -> None:
+    """Write the sheets `rows` and `findings`. Text is stored as text, so none of it ever runs."""
+    check_size(len(ranking))
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+        rows, findings = _Sheet(book, "rows"), _Sheet(book, "findings")
+        _write_rows(ranking, rows)
+        _write_findings(ranking, findings)
+
+
+class _Sheet:
+    """A worksheet that is written from the top down."""
+
+    def __init__(self, book: xlsxwriter.Workbook, name: str) -> None:
+        self.cells, self._book = book.add_worksheet(name), book
+        self._styles = functools.cache(self._style)
+
+    def head(self, names: list[str], rows: int, widths: list[int]) -> None:
+        check_size(rows, len(names))
+        bold = self._book.add_format({"bold": True, "bottom": 1})
+        for at, (name, width) in enumerate(zip(names, widths, strict=True)):
+            self.cells.write_string(0, at, name[:_LONGEST_TEXT], bold)
+            self.cells.set_column(at, at, min(max(width, len(name) + 2) + 2, 100))
+        self.cells.freeze_panes(1, 0)
+        self.cells.autofilter(0, 0, rows, len(names) - 1)
+
+    def write(
+        self, row: int, at: int, value: Any, color: str | None = None, unit: str = ""
+    ) -> None:
+        """Write a number, a date or a truth as such where a cell can hold it, and else its text."""
+        kind = type(value)
+        if value is None or value == "":
+            self.cells.write_blank(row, at, None, self._styles(color, "") if color else None)
+        elif kind is bool:
+            self.cells.write_boolean(row, at, value, self._styles(color, ""))
+        elif _is_exact_number(value):
+            self.cells.write_number(row, at, value, self._styles(color, unit))
+        elif _is_plain_date(value):
+            timed = isinstance(value, datetime.datetime) and value.time() != datetime.time()
+            style = self._styles(color, "yyyy-mm-dd" + " hh:mm:ss" * timed)
+            self.cells.write_datetime(row, at, value, style)
+        else:
+            self.cells.write_string(row, at, str(value)[:_LONGEST_TEXT], self._styles(color, ""))
+
+    def _style(self, color: str | None, number_format: str) -> Any:
+        look = {"bg_color": color, "num_format": number_format}
+        return self._book.add_format({key: value for key, value in look.items() if value})
+
+
+def _is_exact_number(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, Decimal):
+        return len(value.normalize().as_tuple().digits) <= _EXACT_DIGITS
+    return isinstance(value, int) and abs(value) < 10**_EXACT_DIGITS
+
+
+def _is_plain_date(value: Any) -> bool:
+    return (
+        isinstance(value, datetime.date)
+        and value.year > 1900
+        and not getattr(value, "tzinfo", None)
+    )
+
+
+def _write_rows(ranking: Ranking, sheet: _Sheet) -> None:
+    for batch in ranking.rows.batches():
+        table, results = batch.table, ranking.results(batch)
+        names, marks = table.arrow.column_names, _marks(ranking, batch)
+        columns = [*table.arrow.columns, *map(pa.array, results.values())]
+        read = [
+            None if table.is_typed else retyping.read_cells(table, at) for at in range(len(names))
+        ]
+        units = ["" if own is None else _unit(table, at) for at, own in enumerate(read)]
+        read, units = read + [None] * len(results), units + [""] * len(results)
+        for start in range(0, len(batch.rows), _ROWS_AT_ONCE):
+            cells = [_values(*own, start) for own in zip(columns, read, strict=True)]
+            if batch.rows[start] == 0:
+                renamed = names_beside(names)
+                widths = [max(len(str(cell)) for cell in own[:200]) for own in cells]
+                widths[len(names) :] = [*[0] * (len(results) - 1), 100]
+                sheet.head([*(renamed.get(n, n) for n in names), *results], len(ranking), widths)
+            for row, values in enumerate(zip(*cells, strict=True), int(batch.rows[start])):
+                colors = marks.get(row, {})
+                for at, value in enumerate(values):
+                    sheet.write(row + 1, at, value, colors.get(at), units[at])
+
+
+def _values(cells: pa.ChunkedArray, read: pa.Array | None, start: int) -> list[Any]:
+    cells = cells.slice(start, _ROWS_AT_ONCE)
+    if isinstance(cells.type, pa.BaseExtensionType):
+        cells = retyping.as_text(cells)
+    if read is None:
+        return cells.to_pylist()
+    pairs = zip(read.slice(start, _ROWS_AT_ONCE).to_pylist(), cells.to_pylist(), strict=True)
+    return [text if value is None else value for value, text in pairs]
+
+
+def _unit(table: Table, at: int) -> str:
+    """A number format that shows the currency or unit that the file had."""
+    written = table.formats[table.values.columns[at]]
+    prefix, suffix = (
+        "".join(f"\\{letter}" for letter in each) for each in (written.prefix, written.suffix)
+    )
+    return f"{prefix}General{suffix}" if prefix or suffix else ""
+
+
+def _marks(ranking: Ranking, batch: Batch) -> dict[int, dict[int, str]]:
+    """Row → column → colour. A finding that names no cell marks the row's score."""
+    names = batch.table.arrow.column_names
+    places = {name: at for at, name in enumerate(column_names(names))}
+    marks: dict[int, dict[int, str]] = defaultdict(dict)
+    for finding in reversed(ranking.found):
+        odd = [
+            places.get(ranking.in_file.get(name, name), len(names)) for name in finding.odd_columns
+        ]
+        color = _STRONG if finding.stands_out else _FAINT
+        for row in batch.rows[batch.holding(finding.rows)].tolist():
+            marks[row] |= dict.fromkeys(
+                (odd if row == finding.row else odd[:1]) or [len(names)], color
+            )
+    return marks
+
+
+def _write_findings(ranking: Ranking, sheet: _Sheet) -> None:
+    excerpt, rows = ranking.search.excerpt, np.array([each.row for each in ranking.found], np.intp)
+    told = ["kind", "column", "value", "expected_low", "expected_high", "reason"]
+    identifying = ranking.identifying
+    columns: list[tuple[str, list[Any]]] = [
+        ("finding", list(range(1, len(rows) + 1))),
+        ("stands_out", [bool(finding.stands_out) for finding in ranking.found]),
+        ("sheet_row", (rows + 2).tolist()),
+        *((name, excerpt.text(rows, name)) for name in identifying),
+        ("rows", [len(finding.rows) for finding in ranking.found]),
+        *((name, [getattr(finding, name) for finding in ranking.found]) for name in told),
+    ]
+    widths = [
+        max((len(str(cell)[: 20 + 80 * (name == "reason")]) for cell in own[:200]), default=0)
+        for name, own in columns
+    ]
+    sheet.head([name for name, _ in columns], len(rows), widths)
+    for number, finding in enumerate(ranking.found, 1):
+        for at, (_, own) in enumerate(columns):
+            color = (_STRONG if finding.stands_out else _FAINT) if at == 1 else None
+            if at == 2 and number <= _MOST_LINKS:
+                sheet.cells.write_url(number, at, f"internal:rows!A{finding.row + 2}")
+            sheet.write(number, at, own[number - 1], color)
