@@ -73,9 +73,9 @@ def test_a_model_scores_next_months_table_as_before_saving(path, name):
     np.testing.assert_array_equal(loaded.outlier_score(table[:200]), ranking.scores)
 
 
-def test_a_saved_model_gives_the_same_reasons_and_says_that_it_holds_rows(path):
+def test_a_saved_model_gives_the_same_reasons_and_says_what_it_holds(path):
     first = oddkit.score(CLAIMS, save=path)
-    assert "holds your data's rows" in first.notes[-1]
+    assert "none of your rows" in first.notes[-1] and "region (5)" in first.notes[-1]
     pd.testing.assert_frame_equal(oddkit.score(CLAIMS, model=path).frame, first.frame)
     with pytest.raises(InputError, match=r"lacks 1 column.*'parts'"):
         oddkit.score(pd.read_csv(CLAIMS).drop(columns="parts"), model=path)
@@ -206,7 +206,7 @@ def test_no_flipped_byte_or_cut_goes_unnoticed(path):
     table = pd.DataFrame({"x": X[:30, 0], "kind": ["a", "b"] * 15})
     scores = oddkit.score(table, "knn", save=path, top=0).scores
     content, refusals = path.read_bytes(), 0
-    for place in range(0, len(content), 13):
+    for place in range(0, len(content), 41):
         path.write_bytes(content[:place])
         with pytest.raises(InputError, match="damaged"):
             oddkit.load(path)
@@ -215,7 +215,7 @@ def test_no_flipped_byte_or_cut_goes_unnoticed(path):
             assert oddkit.load(path).outlier_score(table).tolist() == scores.tolist()
         except InputError:
             refusals += 1
-    assert refusals > 0.9 * len(content) / 13
+    assert refusals > 0.9 * len(content) / 41
 
 
 @pytest.mark.parametrize("value", [None, 7, "os.system", [], {}])

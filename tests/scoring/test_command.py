@@ -14,7 +14,8 @@ SPOILED = {"CL-20083", "CL-20132", "CL-20220", "CL-20313", "CL-20404"}
 
 def test_it_lists_twenty_rows_with_their_lines_ids_and_reasons(cli, claims):
     result = cli(claims)
-    header, *lines = result.stdout.splitlines()
+    verdict, header, *lines = result.stdout.splitlines()
+    lines.remove("A clean table could hold the rest:")
     assert header.split() == ["rank", "line", "claim_id", "score", "reason"]
     assert len(lines) == 20
     in_file = claims.read_text().splitlines()
@@ -24,7 +25,7 @@ def test_it_lists_twenty_rows_with_their_lines_ids_and_reasons(cli, claims):
     assert {line.split()[2] for line in lines[:8]} >= SPOILED
     assert "amount 9,800; expected" in result.stdout
     assert "claim_id" in next(line for line in result.stderr.splitlines() if "Left out" in line)
-    assert "not a verdict" in result.stderr
+    assert "findings stand out" in verdict
 
 
 def test_lines_count_titles_and_blank_rows(cli, claims):
@@ -62,7 +63,7 @@ def test_the_callers_frame_and_detector_are_left_alone_and_may_change_later(clai
     assert not hasattr(detector, "threshold_")
     frame.loc[:, "amount"] = 0
     pd.testing.assert_frame_equal(ranking.frame, expected)
-    pd.testing.assert_frame_equal(ranking.top, expected.nlargest(3, "outlier_score"))
+    pd.testing.assert_frame_equal(ranking.top, expected.iloc[ranking.top_rows])
     assert ranking.top.index[0] in repr(ranking)
 
 
@@ -84,7 +85,8 @@ def test_the_summary_counts_rows_asked_for_flagged_and_tied(cli, claims, values,
 
 
 def test_options_override_the_preparation(cli, claims):
-    result = cli(claims, "--drop", "amount", "--kind", "driver_age=category", "--scale", "robust")
+    options = ["--drop", "amount", "--kind", "driver_age=category", "--scale", "robust"]
+    result = cli(claims, "--detector", "auto", *options)
     assert "amount 9,800" not in result.stdout
     assert "driver_age (61 levels)" in result.stderr
     assert "robust" in result.stderr
@@ -123,7 +125,7 @@ def test_bad_arguments_are_named(cli, claims, arguments, message):
     assert not Path("out.csv").exists()
 
 
-@pytest.mark.parametrize(("top", "lines"), [(0, 0), (1, 2), (10_000, 601)])
+@pytest.mark.parametrize(("top", "lines"), [(0, 1), (1, 3), (10_000, 603)])
 def test_any_top_works(cli, claims, top, lines):
     assert len(cli(claims, "--top", top, "--report", "r.html").stdout.splitlines()) == lines
 
@@ -133,7 +135,7 @@ def test_cells_cannot_drive_the_terminal_or_forge_a_line(cli, claims):
     table.loc[82, "claim_id"], table.loc[455, "region"] = "a\x1b]0;x\x07\nb", "[red]\x1b[31m\nc"
     table.to_csv(claims, index=False)
     result = cli(claims)
-    assert len(result.stdout.splitlines()) == 21
+    assert len(result.stdout.splitlines()) == 23
     assert r"a\x1b]0;x\x07 b" in result.stdout
     assert r"[red]\x1b[31m c" in result.stdout
     assert "\x1b" not in result.output

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import sys
 import warnings
 from typing import Any
@@ -13,6 +14,8 @@ from oddkit.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+_NO_MEMORY = "there is not enough memory for this table."
+_LESS_MEMORY = " To fit on a part of it and stream the rest, give --sample ROWS."
 
 # Command name → module and function, in the order that `--help` lists them.
 _COMMANDS = {
@@ -32,6 +35,14 @@ _COMMANDS = {
 class _Commands(click.Group):
     """Imports a command only when it is wanted, and reports bad input in one line."""
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                # On Windows a pipe or file gets the local code page, which lacks most characters.
+                piped = sys.platform == "win32" and not stream.isatty()
+                stream.reconfigure(encoding="utf-8" if piped else None, errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -50,6 +61,9 @@ class _Commands(click.Group):
             raise  # click ends quietly on it.
         except (InputError, OSError) as error:
             _tell("error", error)
+            sys.exit(BAD_INPUT)
+        except MemoryError:
+            _tell("error", _NO_MEMORY + _LESS_MEMORY * (ctx.invoked_subcommand == "score"))
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
             _tell("error", "interrupted")

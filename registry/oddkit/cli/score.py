@@ -1,6 +1,7 @@
 """`oddkit score`."""
 
 import json
+import sys
 from typing import Any
 
 import click
@@ -8,6 +9,7 @@ import click
 from oddkit.cli.options import plugin_option, reading_options
 from oddkit.tables import KINDS, SCALES, ReadOptions
 
+GATE_FAILED = 1
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -23,6 +25,16 @@ def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str]) 
     return pairs
 
 
+def _share(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    """A number, which may be a percentage. `oddkit.score` judges any other word."""
+    if text is None:
+        return None
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return text.lower()
+
+
 def _typed(text: str, schema: dict[str, Any]) -> Any:
     """A parameter's value: text if its schema wants that, else the number or word it spells."""
     if schema.get("type") == "string" or text in schema.get("enum", ()):
@@ -36,8 +48,12 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
 
 
 @click.command()
-@click.argument("file")
-@click.option("--detector", metavar="NAME", help="One from `oddkit list`.  [default: auto]")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option(
+    "--detector",
+    metavar="NAME",
+    help="One from `oddkit list`.  [default: audit; knn for embeddings]",
+)
 @click.option(
     "--param",
     "params",
@@ -52,22 +68,47 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
     metavar="N",
     default=20,
     show_default=True,
-    help="How many rows to list and give reasons for.",
+    help="How many findings to list.",
 )
 @click.option(
     "--contamination",
-    type=float,
-    metavar="P",
-    help="Flag this share of the rows (0.01 is 1%) in `is_outlier`, each with a reason.",
+    metavar="P|auto",
+    callback=_share,
+    help="Flag this share of the rows (0.01 is 1%), or those that stand out, in `is_outlier`.",
 )
-@click.option("--out", metavar="CSV", help="Write every row with its score (.csv, .tsv, .parquet).")
+@click.option(
+    "--fail-above",
+    metavar="SHARE",
+    callback=_share,
+    help="Exit with 1 if a column has broken, or if more than this share of the rows stands out "
+    "(or lies past the cut-off of a model saved with --contamination P).",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="Of the findings on standard output.",
+)
+@click.option(
+    "--out",
+    metavar="FILE",
+    help="Write every row with its score: .csv, .tsv, .parquet, .xlsx, or - for standard output.",
+)
 @click.option("--report", metavar="HTML", help="Write a self-contained page.")
-@click.option("--save", metavar="MODEL", help="Write the fitted model. It holds the table's rows.")
+@click.option("--save", metavar="MODEL", help="Write the fitted model, and say what it holds.")
 @click.option("--model", metavar="MODEL", help="Score with a saved model instead of fitting.")
 @click.option(
     "--allow-changed",
     is_flag=True,
     help="Use --model although it no longer gives the scores that were saved.",
+)
+@click.option(
+    "--sample",
+    type=click.IntRange(min=1),
+    metavar="ROWS",
+    help="Fit on about so many rows, and stream the table.  [default: if memory is short]",
 )
 @click.option("--drop", metavar="COLUMN", multiple=True, help="Leave it out. May be repeated.")
 @click.option(
@@ -87,21 +128,36 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
 @click.option("--scale", type=click.Choice(SCALES), help="For numbers.  [default: standard]")
 @reading_options
 @plugin_option
-def score(file: str, params: dict[str, str], reading: ReadOptions, **options: Any) -> None:
-    """List the strangest rows of a table, with reasons.
+def score(
+    files: tuple[str, ...], params: dict[str, str], reading: ReadOptions, form: str, **options: Any
+) -> None:
+    """Find what is wrong or strange in a table, and say why.
 
-    FILE is CSV, TSV, an Excel workbook or Parquet. It needs no labels and is never changed.
+    FILE is CSV, TSV, a workbook, Parquet, Arrow, JSON Lines, ARFF or .npy; a folder of such parts;
+    or - for standard input. Several files are one table. It needs no labels and is never changed.
+
+    The exit status is 1 if the gate of --fail-above has failed, and 2 for bad input.
     """
     from oddkit import registry, scoring
+    from oddkit.scoring.as_json import as_json
     from oddkit.scoring.fitting import DEFAULT_DETECTOR
     from oddkit.scoring.listing import listing
     from oddkit.terminal import plain, stdout
 
+    if form == "json" and options["out"] == "-":
+        raise click.UsageError("--format json and --out - both need standard output.")
     schemas = registry.get(options["detector"] or DEFAULT_DETECTOR).get_parameter_schema()
     typed = {key: _typed(text, schemas.get(key, {})) for key, text in params.items()}
-    ranking = scoring.score(file, params=typed, read_options=reading, **options)
+    data = files[0] if len(files) == 1 else list(files)
+    ranking = scoring.score(data, params=typed, read_options=reading, **options)
     for note in ranking.notes:
         click.echo(plain(note), err=True)
-    console = stdout()
-    if len(ranking.top_rows):
+    if form == "json":
+        click.echo(json.dumps(as_json(ranking), indent=1))
+    elif options["out"] != "-":
+        console = stdout()
         click.echo(listing(ranking, console.width if console.is_terminal else None))
+    if ranking.gate:
+        click.echo(plain(ranking.gate), err=True)
+        if not ranking.gate.passed:
+            sys.exit(GATE_FAILED)

@@ -17,6 +17,7 @@ from oddkit.models.model import Model
 from oddkit.models.packing import pack, unpack
 from oddkit.models.stored_detector import Reader, Writer
 from oddkit.tables import Preparation
+from oddkit.tables.words import listed
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -44,15 +45,36 @@ def write(model: Any, path: Path) -> str:
     state: dict[str, Any] = {"detector": model, "preparation": None}
     if isinstance(model, Model):
         learned = model.preparation.to_state(for_reasons=model.detector.expectations_ is None)
-        state = {"detector": model.detector, "preparation": learned}
+        state = {
+            "detector": model.detector,
+            "preparation": learned,
+            "asked_share": model.asked_share,
+        }
     writer = Writer()
     packed, arrays = pack(state, writer.describe)
     archive.write(path, {"oddkit_version": _version(), **packed}, arrays)
-    if writer.holds_rows or (state["preparation"] and state["preparation"]["encoder"]):
-        held = "It holds your data's rows: share it as you would the data."
-    else:
-        held = "It holds no row of your data, but does hold names, values and the rows' scores."
-    return f"Saved the model to {path}. {held}"
+    return f"Saved the model to {path}. {_contents(model, writer.holds_rows)}"
+
+
+def _contents(model: Detector | Model, holds_rows: bool) -> str:
+    """Say what of the user's data is in the file."""
+    if holds_rows:
+        return "It holds your data's rows: share it as you would the data."
+    preparation = model.preparation if isinstance(model, Model) else model.intake_.preparation
+    columns = preparation.columns if preparation else []
+    held = "It holds none of your rows. It holds their scores, and each column's typical values"
+    # The largest first: those are the IDs, and the names of people.
+    levels = [(len(c.levels.labels), c.name) for c in columns if c.levels]
+    levels += [
+        (1, c.name) for c in columns if not c.levels and c.usual and c.usual.value is not None
+    ]
+    if not levels:
+        return f"{held}."
+    names = [f"{name} ({count:,})" for count, name in sorted(levels, key=lambda each: -each[0])]
+    return (
+        f"{held}; also the name and the typical values of every category, even an ID, in "
+        f"{listed(names, 10)}."
+    )
 
 
 def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detector | Model:
@@ -82,7 +104,11 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
             preparation = None if stored is None else Preparation.from_state(stored)
         if not isinstance(detector, Detector):
             raise TypeError("it holds no detector")
-        loaded = detector if preparation is None else Model(detector, preparation)
+        loaded = (
+            detector
+            if preparation is None
+            else Model(detector, preparation, bool(manifest.get("asked_share")))
+        )
         if reader.changes and not allow_changed:
             raise InputError(
                 f"{reader.changes[0]} Install that version, or pass --allow-changed "

@@ -1,8 +1,8 @@
-"""Getting a table's scores: by fitting on it, or from a model fitted before."""
+"""Getting a model: by fitting on the table, or from what was fitted before."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,27 +12,20 @@ from oddkit.detector.base import Detector
 from oddkit.errors import InputError
 from oddkit.models import Model
 from oddkit.scoring.ranking import RESULT_COLUMNS
-from oddkit.scoring.source import Source, is_path
 from oddkit.spec import create
-from oddkit.tables import Preparation, Table
-from oddkit.tables.names import column_names, match_columns
-from oddkit.tables.preparing.summary import FILLED
-from oddkit.tables.words import listed
+from oddkit.tables import Preparation, Table, TypedTable
+from oddkit.tables.names import column_names
+from oddkit.tables.preparing.training import Training
 
-DEFAULT_DETECTOR = "auto"
+DEFAULT_DETECTOR = "audit"
+DETECTOR_FOR_EMBEDDINGS = "knn"
+_NARROWEST_EMBEDDING = 64
 
-
-class Scored(NamedTuple):
-    """A model, a table's prepared rows, their scores, and what the user should know."""
-
-    model: Model
-    X: Any
-    scores: np.ndarray
-    notes: list[str]
+Contamination = float | str | None
 
 
 def chosen_detector(
-    detector: str | Detector | None, params: Mapping[str, Any], contamination: float | None
+    detector: str | Detector | None, params: Mapping[str, Any], contamination: Contamination
 ) -> Detector:
     """An unfitted detector, with its parameters checked."""
     if "contamination" in params:
@@ -57,74 +50,63 @@ def label(detector: Detector) -> str:
     return f"{name} ({', '.join(changed)})" if changed else name
 
 
+def embedding_in(table: Table) -> str | None:
+    """The name of a vector whose many columns are all on one scale, and mean nothing alone."""
+    for name, matrix in table.vectors.items():
+        if matrix.dtype.kind == "f" and matrix.shape[1] >= _NARROWEST_EMBEDDING and len(matrix):
+            some = matrix[:: len(matrix) // 1000 + 1]
+            some = some[np.isfinite(some).all(axis=1)]
+            if len(some) > 1:
+                narrow, wide = np.quantile(some.std(axis=0), [0.1, 0.9])
+                if wide < 10 * narrow:
+                    return name
+    return None
+
+
 def fit(
-    source: Source, detector: Detector, preparation: Preparation, step: Callable[[str], None]
-) -> Scored:
-    """Fit the preparation and the detector on the table."""
-    step("Preparing")
-    present = source.written.columns
+    table: Table,
+    detector: Detector,
+    preparation: Preparation,
+    embedding: str | None,
+    stage: Callable[[str], object],
+) -> tuple[Model, TypedTable | None]:
+    """Fit both on the table. Return the model, and the typed table if it is still at hand."""
+    stage("Preparing")
+    present = table.values.columns
     if set(RESULT_COLUMNS[:2]).issubset(present):  # An earlier run's results are not data.
         earlier = {*RESULT_COLUMNS}.intersection(present).difference(preparation.keep)
         preparation.drop += tuple(earlier)
-    X = preparation.fit_input(source.data, detector.takes)
-    step("Scoring")
+    if embedding is not None and detector.takes != "table":
+        X: Any = preparation.matrix(preparation.fit_vectors(table, embedding))
+    else:
+        X = preparation.fit_input(table, detector.takes)
+    stage("Fitting")
     try:
         detector.fit(X)
     except ValueError as error:  # How any detector, a plugin's too, refuses its rows.
         raise InputError(f"{label(detector)} cannot score it: {error}") from error
-    notes = [*_reading_notes(source), *preparation.summary()]
-    return Scored(Model(detector, preparation), detector.X_train_, detector.outlier_scores_, notes)
+    return Model(detector, preparation), X if isinstance(X, TypedTable) else None
 
 
-def apply(source: Source, saved: Model | Detector, step: Callable[[str], None]) -> Scored:
-    """Score the table with a model, or with a detector that was fitted on plain numbers."""
-    step("Preparing")
-    model = saved if isinstance(saved, Model) else _with_plain_preparation(saved, source)
-    cells = model.preparation.cells(source.data)
-    X: Any = model.preparation.typed_cells(cells)
-    if model.takes != "table":
-        X = model.preparation.encoder.transform(X)
-    step("Scoring")
-    present = source.written.columns
-    known = match_columns([column.name for column in model.preparation.columns], present).values()
-    notes = _reading_notes(source)
-    notes.append(f"The model uses {listed([column.name for column in model.preparation.used], 30)}")
-    if extra := present.difference(known, sort=False).tolist():
-        notes.append(f"Left out (not in the model): {listed(extra, 30)}")
-    if gaps := [f"{name} ({count:,})" for name, count in cells.isna().sum().items() if count]:
-        notes.append(f"{FILLED}: {listed(gaps, 30)}")
-    return Scored(model, X, model.detector.outlier_score(X), notes)
-
-
-@contextmanager
-def naming(data: Any) -> Iterator[None]:
-    """Put the file's path before any complaint about its contents."""
-    try:
-        yield
-    except InputError as error:
-        if not is_path(data):
-            raise
-        raise InputError(f"{data}: {error}") from error
-
-
-def _reading_notes(source: Source) -> list[str]:
-    return list(source.data.notes) if isinstance(source.data, Table) else []
-
-
-def _with_plain_preparation(detector: Detector, source: Source) -> Model:
-    if not isinstance(detector, Detector) or not detector.__sklearn_is_fitted__():
+def as_model(saved: Model | Detector, some: Callable[[], Table]) -> Model:
+    """Give a bare detector a preparation, from its own rows or else from `some` of the table."""
+    if isinstance(saved, Model):
+        return saved
+    if not isinstance(saved, Detector) or not saved.__sklearn_is_fitted__():
         raise InputError("model must be a model file, a Model or a fitted detector.")
-    if detector.intake_.preparation is not None:
-        return Model(detector, detector.intake_.preparation)
-    names = column_names(detector.columns_ or source.written.columns)
-    if len(names) != detector.n_features_in_:
+    table, known = some(), saved.X_train_
+    if (preparation := copy.copy(saved.intake_.preparation)) is not None:
+        if not preparation.training.has_expectations:
+            preparation.training = Training(preparation.typed(table) if known is None else known)
+        return Model(saved, preparation)
+    names = column_names(saved.columns_ or table.values.columns)
+    if len(names) != saved.n_features_in_:
         raise InputError(
-            f"The model takes {detector.n_features_in_} unnamed columns of numbers, "
+            f"The model takes {saved.n_features_in_} unnamed columns of numbers, "
             f"and the table has {len(names)} columns."
         )
-    known = detector.X_train_
-    if known is None:  # Loaded from its state: the table itself has to fill its gaps.
-        known = source.written[names]
-    rows = pd.DataFrame(np.asarray(known), columns=names, copy=False)
-    preparation = Preparation("none", keep=names, kinds=dict.fromkeys(names, "number")).fit(rows)
-    return Model(detector, preparation)
+    preparation = Preparation("none", keep=names, kinds=dict.fromkeys(names, "number"))
+    if known is not None:
+        return Model(saved, preparation.fit(pd.DataFrame(np.asarray(known), columns=names)))
+    preparation.fit(pd.DataFrame(np.eye(len(names)), columns=names))  # To find its columns by.
+    return Model(saved, preparation.fit(preparation.cells(table)))

@@ -2,25 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from oddkit import models, registry
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
-from oddkit.explaining import Explainer
+from oddkit.gate import Gate
 from oddkit.models import Model, storage
-from oddkit.scoring import fitting
-from oddkit.scoring.export import write_rows
-from oddkit.scoring.flags import flag
-from oddkit.scoring.ranking import Ranking
-from oddkit.scoring.source import Source, is_path, open_source
+from oddkit.scoring.export import STANDARD_OUTPUT, write_rows
+from oddkit.scoring.ranking import Ranking, rank
+from oddkit.scoring.routes import Fitting, Outcome, Route
+from oddkit.scoring.source import files_of, is_path
 from oddkit.scoring.targets import check_targets
 from oddkit.tables import Preparation, ReadOptions
-from oddkit.tables.words import counted
-from oddkit.terminal import progress_bar
+from oddkit.terminal import stages
 
 PathLike = str | os.PathLike[str]
 
@@ -31,7 +30,7 @@ def score(
     *,
     params: Mapping[str, Any] | None = None,
     top: int = 20,
-    contamination: float | None = None,
+    contamination: float | Literal["auto"] | None = None,
     model: Model | Detector | PathLike | None = None,
     allow_changed: bool = False,
     read_options: ReadOptions | None = None,
@@ -42,15 +41,20 @@ def score(
     out: PathLike | None = None,
     report: PathLike | None = None,
     save: PathLike | None = None,
+    fail_above: float | None = None,
+    sample: int | None = None,
 ) -> Ranking:
-    """Rank the rows of a table from the strangest down, and say why the top ones are there.
+    """Find what is wrong or strange in a table, and say why.
 
     Args:
-        data: A data frame, an array, or the path of a CSV, TSV, Excel or Parquet file.
-        detector: An installed detector's name, or a detector to fit a copy of. Default: `auto`.
+        data: A data frame, an Arrow stream or an array; or a file, a list of files, a folder, or
+            "-" for standard input.
+        detector: An installed detector's name, or a detector to fit a copy of. Default: `audit`,
+            or `knn` for embeddings.
         params: The detector's parameters.
-        top: How many rows get a reason and a place in `Ranking.top`.
-        contamination: The share of this table's rows to flag in `is_outlier`, each with a reason.
+        top: How many findings to list, and to show the rows of in `Ranking.top`.
+        contamination: The share of this table's rows to flag in `is_outlier`, each with a reason;
+            or `auto` for the rows that stand out. A saved model keeps it as its cut-off.
         model: Score with this model, or model file, instead of fitting on `data`.
         allow_changed: As for `oddkit.load`.
         read_options: How to read a file, where the file itself leaves it open.
@@ -58,92 +62,108 @@ def score(
         drop: Columns to leave out.
         keep: Columns to use although they look like IDs, free text or constants.
         kinds: Column name → `number`, `date`, `time`, `category`, `identifier` or `text`.
-        out: Write every row with its results to this CSV, TSV or Parquet file.
+        out: Write every row with its results to this CSV, TSV, Parquet or Excel file, or to "-".
         report: Write a self-contained HTML page to this file.
-        save: Write the model, which holds the table's rows, to this file.
+        save: Write the model to this file.
+        fail_above: Put in `Ranking.gate` whether no column has broken, and at most this share of
+            the rows stands out, or lies past the model's cut-off if it was saved with one.
+        sample: Fit on about so many of a file's rows, and stream the file. This is done unasked
+            where it would not fit in the memory.
 
     Raises:
         InputError: The table or an argument is faulty.
     """
-    if not isinstance(top, int | np.integer) or top < 0:
-        raise InputError(f"top must be a whole number of rows, not {top!r}.")
-    if contamination is not None:
-        _check_share(contamination)
+    _check_numbers(top, contamination, fail_above, sample)
     asked = {"save": save, "out": out, "report": report}
     targets = {option: Path(path) for option, path in asked.items() if path is not None}
-    check_targets(targets, _inputs(data, model))
+    check_targets(targets, _inputs(data, model) if targets else {})
     preparation = Preparation(scale or "standard", drop, keep, kinds)
-    if model is None:
-        unfitted = fitting.chosen_detector(detector, params or {}, contamination)
-    elif detector is not None or params or scale or preparation.drop or preparation.keep or kinds:
+    is_told = bool(scale or preparation.keep or kinds)
+    if model is not None and (
+        detector is not None or params or is_told or preparation.drop or sample
+    ):
         raise InputError(
             "A saved model has its own detector and preparation, so --model does not go with "
-            "--detector, --param, --scale, --drop, --keep or --kind."
+            "--detector, --param, --scale, --drop, --keep, --kind or --sample."
         )
+    plan = Fitting(detector, params or {}, contamination, preparation, is_told, sample)
+    if detector is not None:
+        plan.unfitted(of_embeddings=False)  # Refuse a bad parameter before reading anything.
 
-    with progress_bar() as progress:
-        steps = progress.add_task("Reading", total=4 + len(targets))
+    with stages() as progress:
+        progress.begin("Reading")
         saved: Any = models.load(model, allow_changed=allow_changed) if is_path(model) else model
-        formats = (saved.preparation if isinstance(saved, Model) else preparation).formats
-        source = open_source(data, read_options, formats)
-
-        def step(description: str) -> None:
-            progress.update(steps, advance=1, description=description)
-
-        with fitting.naming(data):
-            if saved is None:
-                scored = fitting.fit(source, unfitted, preparation, step)
-            else:
-                scored = fitting.apply(source, saved, step)
-        step("Finding reasons")
-        ranking = _rank(source, scored, top, contamination)
+        route = Route(data, read_options, progress, targets.get("out"))
+        outcome = route.fitted(plan) if saved is None else route.applied(saved)
+        progress.begin("Finding reasons")
+        ranking = _ranking(outcome, top, contamination)
+        if fail_above is not None:
+            ranking.gate = _gate(outcome, ranking, fail_above)
         written = []
         for option, path in targets.items():
-            progress.update(steps, description=f"Writing --{option}")
+            progress.begin(f"Writing --{option}")
             written.append(_WRITERS[option](ranking, path))
-            progress.advance(steps)
     ranking.notes.extend(written)  # Only now, so that the page tells no reader of local paths.
     return ranking
 
 
-def _check_share(contamination: float) -> None:
+def _check_numbers(top: Any, contamination: Any, fail_above: Any, sample: Any) -> None:
+    if not isinstance(top, int | np.integer) or top < 0:
+        raise InputError(f"top must be a whole number of findings, not {top!r}.")
+    if sample is not None and (not isinstance(sample, int | np.integer) or sample < 1):
+        raise InputError(f"sample must be a whole number of rows, not {sample!r}.")
+    if fail_above is not None and not (isinstance(fail_above, Real) and 0 <= float(fail_above) < 1):
+        raise InputError(
+            "--fail-above is a share of the rows, from 0 to below 1 (0.05 is 5%), "
+            f"not {fail_above!r}."
+        )
     try:
-        Detector.check_parameters({"contamination": contamination})
+        Detector.check_parameters({} if contamination is None else {"contamination": contamination})
     except InputError:
         raise InputError(
-            "contamination is the share of rows to flag, above 0 and at most 0.5 (0.01 is 1%), "
-            f"not {contamination!r}."
+            "contamination is `auto`, or the share of rows to flag, above 0 and at most 0.5 "
+            f"(0.01 is 1%), not {contamination!r}."
         ) from None
 
 
 def _inputs(data: Any, model: Any) -> dict[str, Path]:
-    given = {"the input": data, "the model": model}
-    given |= {f"the plugin {path}": path for path in registry.local_sources()}
-    return {what: Path(path) for what, path in given.items() if is_path(path)}
+    files = files_of(data)
+    given = {"the input" + f" {file}" * (len(files) > 1): file for file in files}
+    given |= {f"the plugin {path}": Path(path) for path in registry.local_sources()}
+    return given | ({"the model": Path(model)} if is_path(model) else {})
 
 
-def _rank(source: Source, scored: fitting.Scored, top: int, contamination: float | None) -> Ranking:
-    model, X, scores, notes = scored
-    flags = None if contamination is None else flag(scores, contamination)
-    notes.append(f"Scored {counted(len(scores), 'row')} with {fitting.label(model.detector)}.")
-    if flags:
-        notes.append(f"Contamination {contamination:g}: {flags}.")
-    else:
-        notes.append("This is a ranking, not a verdict: even a clean table has a top row.")
-    explainer = Explainer(model, model.preparation.typed(source.data))
-    return Ranking(source, model, X, scores, _highest(scores, top), flags, notes, explainer)
+def _ranking(outcome: Outcome, top: int, contamination: Any) -> Ranking:
+    model, scored = outcome.model, outcome.scored
+    cutoff = model.detector.cutoff if outcome.is_training else model.detector.cutoff_for_new
+    return rank(
+        scored.rows,
+        model,
+        scored.scores,
+        scored.survey,
+        top=top,
+        contamination=contamination,
+        notes=outcome.notes,
+        cutoff=cutoff(len(scored.scores)),
+        source=outcome.source,
+        shifts=[shift.finding() for shift in scored.breakage.shifts],
+        judged=scored.judged,
+    )
 
 
-def _highest(scores: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the highest scores; of equal ones, the earliest in the table."""
-    count = min(count, len(scores))
-    rows = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-    return rows[np.argsort(-scores[rows], kind="stable")[:count]]
+def _gate(outcome: Outcome, ranking: Ranking, fail_above: float) -> Gate:
+    scores, shifts = outcome.scored.judged, outcome.scored.breakage.shifts
+    if not outcome.is_later or not outcome.model.has_cutoff:
+        return Gate(fail_above, len(scores), len(ranking.stands_out), False, shifts)
+    detector = outcome.model.detector
+    at_cutoff = detector.label_scores(np.array([-detector.threshold_]))[0] == -1
+    count = (scores.count_from if at_cutoff else scores.count_above)(-detector.threshold_)
+    return Gate(fail_above, len(scores), count, True, shifts)
 
 
 def _write_out(ranking: Ranking, path: Path) -> str:
     write_rows(ranking, path)
-    return f"Wrote every row to {path}."
+    return f"Wrote every row to {'standard output' if str(path) == STANDARD_OUTPUT else path}."
 
 
 def _write_report(ranking: Ranking, path: Path) -> str:

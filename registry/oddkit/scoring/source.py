@@ -1,4 +1,4 @@
-"""The table to be scored, whether it came from a file or from memory."""
+"""The table to be scored, whether it comes from files or from memory."""
 
 import os
 from dataclasses import dataclass
@@ -9,34 +9,29 @@ import numpy as np
 import pandas as pd
 
 from oddkit.errors import InputError
-from oddkit.tables import Format, ReadOptions, read_table
-from oddkit.tables.names import column_names
+from oddkit.tables import Format, ReadOptions, Table, read_table
+from oddkit.tables.preparing.inputs import has_names
+from oddkit.tables.reading.sources import is_file_source
 
 
 @dataclass(frozen=True)
 class Source:
-    """A table, as the preparation takes it and as the user knows it.
+    """A table in memory.
 
     Attributes:
         name: The file's name, or "the table".
-        data: What the preparation is given.
-        values: The cells as numbers, dates and text.
-        written: The cells as they were written, under the names that the preparation uses.
-        places: Each row's line or sheet row, or its label in a data frame.
-        place_word: What `places` counts.
+        table: Its cells.
+        given: The caller's own data frame, if they gave one.
     """
 
     name: str
-    data: Any
-    values: pd.DataFrame
-    written: pd.DataFrame
-    places: np.ndarray | pd.Index
-    place_word: str
+    table: Table
+    given: pd.DataFrame | None = None
 
-    def text(self, rows: np.ndarray, column: str) -> list[str]:
-        """Some cells of a column as the user wrote them."""
-        cells = self.written[column].iloc[rows]
-        return ["" if gap else str(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
+    @property
+    def values(self) -> pd.DataFrame:
+        """The cells as the user knows them, to put the results beside."""
+        return self.table.frame if self.given is None else self.given
 
 
 def is_path(data: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -44,26 +39,26 @@ def is_path(data: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(data, str | os.PathLike)
 
 
-def open_source(data: Any, options: ReadOptions | None, formats: dict[str, Format]) -> Source:
-    """Read a file, or wrap a data frame or an array."""
-    if is_path(data):
-        table = read_table(data, options, formats)
-        name = Path(data).name
-        return Source(name, table, table.frame, table.original, table.places, table.place_word)
-    if hasattr(data, "to_pandas"):  # Polars and Arrow
-        data = data.to_pandas()
-    elif isinstance(data, dict | pd.Series):
-        data = pd.DataFrame(data)
-    if isinstance(data, pd.DataFrame):
-        # Reasons are worked out later, by when the caller may have changed their frame.
-        frame = data = data.copy()
-        labels = frame.columns
-    elif np.ndim(data) == 2:
+def files_of(data: Any) -> list[Path]:
+    """The files that the table is read from, or may be."""
+    paths = (
+        [Path(each) for each in ([data] if is_path(data) else data)] if is_file_source(data) else []
+    )
+    return [file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])]
+
+
+def in_memory(data: Any, options: ReadOptions | None, formats: dict[str, Format]) -> Source:
+    """Wrap a data frame, an Arrow stream or an array."""
+    given = None
+    if isinstance(data, Table):
+        return Source("the table", data)
+    # Reasons are worked out later, by when the caller may have changed their table.
+    if isinstance(data, dict | pd.Series | pd.DataFrame):
+        data = pd.DataFrame(data).copy()
+        given = data if data.columns.nlevels == 1 else None
+    elif not has_names(data):
+        if np.ndim(data) != 2:
+            raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
         data = np.array(data) if isinstance(data, np.ndarray) else data
-        frame = pd.DataFrame(data, copy=False)
-        labels = [""] * frame.shape[1]
-    else:
-        raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
-    written = frame.set_axis(column_names(labels), axis=1)
-    values = frame if frame.columns.nlevels == 1 else written
-    return Source("the table", data, values, written, frame.index, "index")
+        given = pd.DataFrame(data, copy=False)
+    return Source("the table", read_table(data, options, formats), given)

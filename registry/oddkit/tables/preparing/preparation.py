@@ -16,10 +16,12 @@ from oddkit.tables.preparing.encoder import Encoder
 from oddkit.tables.preparing.inputs import as_frame, has_names, materialised, plain_array, typed
 from oddkit.tables.preparing.profile import Profile, fit_profiles
 from oddkit.tables.preparing.summary import summarise
-from oddkit.tables.preparing.survey import fit_columns, watch_constants
+from oddkit.tables.preparing.survey import fit_columns, vector_columns, watch_constants, with_units
 from oddkit.tables.preparing.time.parts import label_numbers
 from oddkit.tables.preparing.time.timeline import Timeline
 from oddkit.tables.preparing.training import Training
+from oddkit.tables.reading.reader import read_table
+from oddkit.tables.reading.table import Table
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted, listed, quoted
 from oddkit.threads import map_columns, slices
@@ -67,6 +69,7 @@ class Preparation(BaseEstimator):
         self._encoder: Encoder | None = None
         self._described: list[Column] | None = None
         self._by_name = True
+        self._vector: str | None = None
         self._rows = 0
         self._exceptions = np.empty(0, np.intp)
         self._timeline = Timeline()
@@ -99,6 +102,11 @@ class Preparation(BaseEstimator):
         if self._encoder is None:
             raise InputError("The preparation is not fitted to make a matrix: call fit first.")
         return self._encoder
+
+    @property
+    def vector(self) -> str | None:
+        """The name of the column of vectors, if the rows are compared by that alone."""
+        return self._vector
 
     @property
     def training_rows(self) -> int:
@@ -151,7 +159,7 @@ class Preparation(BaseEstimator):
         wanted: dict[str, Format | None] = dict.fromkeys(names)
         wanted |= {name: _format_of(kind) for name, kind in told.items()}
         frame, formats = typed(data, frame, wanted)
-        self._columns = fit_columns(frame, formats, told, keep)
+        self._columns = with_units(fit_columns(frame, formats, told, keep), data)
         if not self.used:
             raise InputError(
                 f"No column is left to compare the rows by. {'. '.join(self.summary())}. "
@@ -166,7 +174,7 @@ class Preparation(BaseEstimator):
         shape = (as_frame(data) if array is None else array).shape
         if 0 in shape:
             raise InputError(f"The table has no {'columns' if shape[0] else 'rows'}.")
-        self._columns = self._encoder = self._described = cells = None
+        self._columns = self._encoder = self._described = self._vector = cells = None
         self._by_name, self._timeline = has_names(data), Timeline()
         self._exceptions = np.empty(0, np.intp)
         if array is None or self.drop or self.kinds:
@@ -208,6 +216,17 @@ class Preparation(BaseEstimator):
         for some in slices(len(cells), min(X.shape[1], 64), _CELLS_AT_ONCE):
             X[some] = self.encoder.transform(self.typed_cells(cells.iloc[some]))
         return X
+
+    def fit_vectors(self, table: Table, name: str) -> TypedTable:
+        """Learn to compare the rows by one of the table's `vectors` alone, just as it is stored.
+
+        Scaling its columns would distort an embedding, and each copy of one is gigabytes.
+        """
+        self._columns, self._vector = vector_columns(table, name, _names(self.drop)), name
+        self._by_name, self._encoder, self._described = has_names(table), None, None
+        typed = self.typed(table)
+        self._rows, self._profiles = len(typed), fit_profiles(typed, None)
+        return typed
 
     def _fit_encoder(self, table: TypedTable) -> None:
         self._encoder = Encoder(self.scale).fit(table, self.training)
@@ -258,6 +277,11 @@ class Preparation(BaseEstimator):
     def typed(self, data: Any) -> TypedTable:
         """Return the typed table of any rows."""
         array, columns = plain_array(data), self._typed_columns
+        if self._vector is not None:
+            data = data if isinstance(data, Table) else read_table(data)
+            stored = data.vectors.get(self._vector, array)
+            if stored is not None and stored.shape[1] == len(columns) and stored.dtype.kind == "f":
+                return TypedTable(stored, columns, "none")
         if array is not None and array.shape[1] == len(columns) and self._is_plain:
             return replace(TypedTable.of_numbers(array, self.scale), columns=columns)
         return self.typed_cells(self.cells(data))
@@ -294,8 +318,16 @@ class Preparation(BaseEstimator):
 
     def transform(self, data: Any) -> np.ndarray:
         """Prepare any rows. Each result depends on its own row and the training rows only."""
-        table = self.typed(data)
-        return self.encoder.transform(table)
+        return self.matrix(self.typed(data))
+
+    def matrix(self, table: TypedTable) -> np.ndarray:
+        """The same, from their typed table."""
+        if self._vector is None:
+            return self.encoder.transform(table)
+        if not np.isnan(table.values.min()):
+            return table.values
+        middles = [profile.level.whole if profile.level else 0 for profile in self.profiles]
+        return np.where(table.gaps, np.array(middles, table.values.dtype), table.values)
 
     @property
     def _typed_columns(self) -> tuple[Column, ...]:
@@ -310,6 +342,7 @@ class Preparation(BaseEstimator):
             "scale": self.scale,
             "by_name": self._by_name,
             "columns": [column.to_state() for column in self._columns or self.columns],
+            "vector": self._vector,
             "rows": self._rows,
             "exceptions": self._exceptions,
             "timeline": self._timeline.to_state(),
@@ -333,7 +366,7 @@ class Preparation(BaseEstimator):
             if rows is not None:
                 preparation._learn(TypedTable(rows, preparation._typed_columns, state["scale"]))
             else:
-                preparation._rows = int(state["rows"])
+                preparation._rows, preparation._vector = int(state["rows"]), state["vector"]
                 preparation._exceptions = np.array(state["exceptions"], np.intp)
                 preparation._timeline = Timeline.from_state(state["timeline"])
                 preparation._profiles = [Profile.from_state(each) for each in state["profiles"]]

@@ -13,6 +13,7 @@ from oddkit.tables.typed import TypedTable
 SHARES = (np.arange(50) + 0.5) / 50
 MAIN_LEVELS = 50
 _MOST_ROWS = 24_000
+_MOST_CELLS = 2_000_000
 _MOST_PERIODS = 12
 _ROWS_IN_PERIOD = 100
 _MANY_ZEROS = 0.1
@@ -131,7 +132,8 @@ class Profile:
 
 def fit_profiles(table: TypedTable, date: int | None) -> list[Profile]:
     """The profile of each column, given the position of the date that orders the rows."""
-    values = table.values[sample_rows(len(table), _MOST_ROWS)]
+    most = int(np.clip(_MOST_CELLS // table.shape[1], 2400, _MOST_ROWS))
+    values = table.values[sample_rows(len(table), most)].astype(np.float64, order="F")
     if date is not None:
         values = values[np.argsort(values[:, date], kind="stable")]
     return [

@@ -1,16 +1,19 @@
 """Deciding what each column of a frame is, and counting its levels and gaps."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from oddkit.tables.names import find_column
 from oddkit.tables.options import Format
 from oddkit.tables.preparing.categories import find_levels
 from oddkit.tables.preparing.column import SCALED, USED_KINDS, Column, as_numbers
 from oddkit.tables.preparing.kinds import EMPTY, judge
 from oddkit.tables.preparing.usual import Usual
+from oddkit.tables.reading.table import Table
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted
 from oddkit.threads import map_columns
@@ -61,6 +64,30 @@ def watch_constants(table: TypedTable) -> TypedTable:
             usual = Usual(float(first[0, place]), len(table), len(table))
             columns[place] = replace(columns[place], usual=usual)
     return replace(table, columns=tuple(columns))
+
+
+def with_units(columns: list[Column], data: object) -> list[Column]:
+    """Note how many of each column's cells were in another unit."""
+    counts: Counter[str] = Counter()
+    for odd in data.odd_cells if isinstance(data, Table) else ():
+        counts[odd.column] += len(odd.rows) * (odd.kind in ("converted", "unit"))
+    return [replace(c, other_units=counts[c.name]) if counts[c.name] else c for c in columns]
+
+
+def vector_columns(table: Table, name: str, drop: Collection[str]) -> list[Column]:
+    """The columns of a table whose rows are compared by one vector. Others may name a row."""
+    scalars = table.cells.column_names
+    told = {find_column(each, table.values.columns): "dropped" for each in drop}
+    known = {c.name: c for c in fit_columns(table.values[scalars], table.formats, told, ())}
+    columns = []
+    for own in table.values.columns:
+        if own not in known and (not name or own.startswith(f"{name}[")):
+            columns.append(Column(own, "number", "as one vector", table.formats[own]))
+        elif own not in known or known[own].is_used:
+            columns.append(Column(own, "dropped", "not part of the vector", table.formats[own]))
+        else:
+            columns.append(replace(known[own], usual=None))
+    return columns
 
 
 def fit_columns(

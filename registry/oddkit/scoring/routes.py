@@ -1,0 +1,173 @@
+"""The ways from a table to its scores: fitted on it or with a model, whole or streamed."""
+
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddkit.detector.base import Detector
+from oddkit.errors import InputError
+from oddkit.models import Model
+from oddkit.neighbors import watch_searches
+from oddkit.scoring import applying, fitting, size
+from oddkit.scoring.source import Source, in_memory, is_path
+from oddkit.tables import Format, Preparation, ReadOptions, Table, TableReader, open_table
+from oddkit.tables.reading.sources import is_file_source
+from oddkit.tables.words import counted
+from oddkit.terminal import Stages
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What the user asked of a fit.
+
+    Attributes:
+        is_told: Whether they said how to treat columns, which are then never an embedding.
+    """
+
+    detector: str | Detector | None
+    params: Mapping[str, Any]
+    contamination: fitting.Contamination
+    preparation: Preparation
+    is_told: bool
+    sample: int | None
+
+    def unfitted(self, of_embeddings: bool) -> Detector:
+        """The detector."""
+        default = fitting.DETECTOR_FOR_EMBEDDINGS if of_embeddings else None
+        detector = default if self.detector is None else self.detector
+        return fitting.chosen_detector(detector, self.params, self.contamination)
+
+
+class Outcome(NamedTuple):
+    """A scored table.
+
+    Attributes:
+        source: The table, unless it was streamed.
+        is_later: Whether the model was fitted before.
+    """
+
+    model: Model
+    scored: applying.Scored
+    source: Source | None
+    notes: list[str]
+    is_later: bool
+
+    @property
+    def is_training(self) -> bool:
+        """Whether its rows are those that the model was fitted on."""
+        return self.source is not None and not self.is_later
+
+
+@dataclass(frozen=True)
+class Route:
+    """The table as it was given, and where its rows are to be written."""
+
+    data: Any
+    options: ReadOptions | None
+    progress: Stages
+    out: Path | None
+
+    def fitted(self, plan: Fitting) -> Outcome:
+        """Fit on the table, or on a sample of it if it is too large."""
+        with self._opened(plan.preparation.formats) as reader:
+            rows = reader and (plan.sample or size.rows_to_fit(reader))
+            if reader and rows and rows < reader.estimated_rows:
+                self.progress.begin("Drawing a sample")
+                model = self._fit(reader.sample(rows), plan)[0]
+                scored = self._streamed(reader, model, is_gate=False)
+                why = "" if plan.sample else ", as the table is too large for the memory"
+                sample = f"Fitted on a sample of {model.preparation.training_rows:,} rows{why}."
+                notes = [*reader.notes, sample, *model.preparation.summary()]
+                return _outcome(model, scored, None, notes, is_later=False)
+            source = self._whole(reader, plan.preparation.formats)
+            model, typed = self._fit(source.table, plan)
+            scored = applying.of_training_rows(source.name, source.table, model, typed)
+            notes = [*source.table.remarks, *model.preparation.summary()]
+            return _outcome(model, scored, source, notes, is_later=False)
+
+    def applied(self, saved: Model | Detector) -> Outcome:
+        """Score the table with what was fitted before."""
+        preparation = saved.preparation if isinstance(saved, Model) else None
+        formats = preparation.formats if preparation else {}
+        with self._opened(formats) as reader:
+            source = None
+            if reader and size.memory_needed(reader) > size.WHOLE_WITH_MODEL:
+                with self._naming():
+                    model = fitting.as_model(saved, lambda: next(reader.batches()))
+                scored, notes = self._streamed(reader, model, is_gate=True), reader.notes
+            else:
+                source = self._whole(reader, formats)
+                table, notes = source.table, list(source.table.remarks)
+                self.progress.begin("Scoring")
+                with self._naming(), watch_searches(self.progress.reach):
+                    model = fitting.as_model(saved, lambda: table)
+                    scored = applying.apply_whole(source.name, table, model)
+            notes += scored.notes
+            return _outcome(model, scored, source, notes, is_later=True)
+
+    def _fit(self, table: Table, plan: Fitting) -> tuple[Model, Any]:
+        is_array = isinstance(self.data, np.ndarray | list) and not is_file_source(self.data)
+        embedding = None if plan.is_told or is_array else fitting.embedding_in(table)
+        detector = plan.unfitted(embedding is not None)
+        with self._naming(), watch_searches(self.progress.reach, self.progress.tell):
+            model, typed = fitting.fit(
+                table, detector, plan.preparation, embedding, self.progress.begin
+            )
+        return replace(model, asked_share=isinstance(plan.contamination, float)), typed
+
+    def _whole(self, reader: TableReader | None, formats: dict[str, Format]) -> Source:
+        if reader is None:
+            source = in_memory(self.data, self.options, formats)
+        else:
+            with reader:
+                source = Source(reader.name, reader.read())
+        if not len(source.table):
+            raise InputError("The table has no rows.")
+        self._check_room(len(source.table))
+        return source
+
+    def _streamed(self, reader: TableReader, model: Model, is_gate: bool) -> applying.Scored:
+        self._check_room(reader.estimated_rows // 2)  # It is checked exactly before writing.
+        self.progress.begin("Scoring")
+        with self._naming():
+            scored = applying.apply_streamed(reader, model, self.progress.reach, is_gate)
+        weakref.finalize(scored.rows, reader.close)  # The ranking may read it again.
+        return scored
+
+    def _check_room(self, rows: int) -> None:
+        if self.out and self.out.suffix.lower() == ".xlsx":
+            from oddkit.scoring.workbook import check_size
+
+            check_size(rows)
+
+    @contextmanager
+    def _opened(self, formats: dict[str, Format]) -> Iterator[TableReader | None]:
+        reader = open_table(self.data, self.options, formats) if is_file_source(self.data) else None
+        try:
+            yield reader
+        except BaseException:
+            if reader:
+                reader.close()
+            raise
+
+    @contextmanager
+    def _naming(self) -> Iterator[None]:
+        """Put the file's path before any complaint about its contents."""
+        try:
+            yield
+        except InputError as error:
+            if not is_path(self.data) or str(error).startswith(str(self.data)):
+                raise
+            raise InputError(f"{self.data}: {error}") from error
+
+
+def _outcome(
+    model: Model, scored: applying.Scored, source: Source | None, notes: list[str], is_later: bool
+) -> Outcome:
+    last = f"Scored {counted(len(scored.scores), 'row')} with {fitting.label(model.detector)}."
+    return Outcome(model, scored, source, [*notes, last], is_later)
