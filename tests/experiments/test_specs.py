@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.svm import OneClassSVM
 
 import oddkit
 from oddkit import registry
@@ -95,6 +96,15 @@ def test_classes_instances_and_data_sets_run_from_main_and_resume(lab):
     assert results.label.tolist() == ["Mine", "Mine (power=1)", "Cubic", "ecod", "knn", "ensemble"]
     assert (results.roc_auc > 0.8).tolist() == [False, False, False, True, True, False]
     assert set(results.status) == {"ok"}
+
+
+def test_another_librarys_estimator_runs_under_a_label(lab):
+    detectors = [{"name": OneClassSVM(nu=0.2), "label": "SVM"}, OneClassSVM]
+    folder = run({"datasets": ["a.npz"], "detectors": detectors, "scale": "none"}, jobs=1)
+    assert folder.results.label[0] == "SVM"
+    for row, nu in zip(folder.results.itertuples(), (0.2, 0.5), strict=True):
+        expected = -OneClassSVM(nu=nu).fit(lab.X).score_samples(lab.X)
+        np.testing.assert_allclose(folder.scores(row)[1], expected)
 
 
 def test_a_class_that_cannot_travel_is_refused_in_words(lab):

@@ -79,6 +79,13 @@ def as_document(config: Mapping[str, Any]) -> Document:
         data = json.loads(json.dumps(config, default=objects.as_plain, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"A config holds plain data, detectors and data sets: {error}.") from error
+    entries = data.get("detectors")
+    for entry in entries if isinstance(entries, list) else ():
+        # An instance under `name`, as one writes to give it a label.
+        if isinstance(entry, dict) and isinstance(inner := entry.get("name"), dict):
+            own = entry.get("params", {})
+            params = inner.get("params", {}) | own if isinstance(own, dict) else own
+            entry |= {"name": inner.get("name"), "params": params}
     return Document(data, objects=objects)
 
 

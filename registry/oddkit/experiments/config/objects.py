@@ -44,7 +44,10 @@ class PythonObjects:
             entry = {"params": value.params, "scale": value.scale, "label": value.label}
             return {"name": value.own_class or value.name} | {k: v for k, v in entry.items() if v}
         if hasattr(value, "fit"):
-            raise TypeError(f"{value!r:.80} is no oddkit.Detector; make one with oddkit.wrap")
+            from oddkit.wrapping import wrap
+
+            name = (value if isinstance(value, type) else type(value)).__name__
+            return wrap(value, name, __name__=name, __module__="__main__")
         if isinstance(value, Mapping):
             return dict(value)
         if isinstance(value, os.PathLike):

@@ -125,7 +125,7 @@ class _Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 pass_fds=[theirs] if sys.platform == "linux" else [],
-                start_new_session=True,
+                process_group=0,
             )
         finally:
             os.close(theirs)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import types
+import uuid
 from typing import Any
 
 import cloudpickle
@@ -37,6 +38,8 @@ class _Describer(cloudpickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, types.CodeType):  # Without its file name and line numbers.
             return tuple, (item.co_code, item.co_consts, item.co_names, item.co_varnames)
+        if isinstance(item, uuid.UUID):  # Drawn anew each time, as for a wrapped class.
+            return tuple, ()
         if isinstance(item, types.ModuleType):
             self.modules.add(item.__name__)
         reduced = super().reducer_override(item)
