@@ -153,6 +153,11 @@ def test_a_script_needs_no_main_guard(lab):
     assert subprocess.check_output([sys.executable, "script.py"], text=True) == "ok\n"
 
 
+def test_the_first_worker_starts_before_the_slow_imports():
+    script = "import sys, oddkit.benchmark; print({'sklearn', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
 def is_gone(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 

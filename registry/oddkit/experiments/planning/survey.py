@@ -9,8 +9,6 @@ from oddkit.data import Dataset
 from oddkit.errors import InputError
 from oddkit.experiments.trials import ColumnChoice
 from oddkit.metrics import average_precision
-from oddkit.tables import Preparation
-from oddkit.tables.names import find_column
 
 # The average precision from which a column's levels count as the label under another name.
 GIVEAWAY = 0.97
@@ -32,6 +30,9 @@ def survey_columns(dataset: Dataset, told: Mapping[str, Any]) -> Survey:
     """
     if isinstance(dataset.X, np.ndarray) and not told:
         return Survey(ColumnChoice(), dataset.X.shape[1], {})
+    from oddkit.tables import Preparation
+    from oddkit.tables.names import find_column
+
     drop, keep = ([str(name) for name in told.get(key, ())] for key in ("drop", "keep"))
     kinds = told.get("kinds", {})
     preparation = Preparation("none", drop, keep, kinds)
