@@ -99,7 +99,7 @@ def _spread_out(shuffled: np.ndarray, count: int, rng: np.random.Generator) -> n
 
 def _k_means(rows: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Lloyd's steps. Returns the centres and the sizes of the clusters that are not empty."""
-    before = None
+    before = np.empty(0)
     for _ in range(_MOST_STEPS):
         clusters = pairwise_distances(rows, centers).argmin(axis=1)
         if np.array_equal(clusters, before):

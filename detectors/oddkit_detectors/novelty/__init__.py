@@ -140,7 +140,7 @@ class NoveltyDetector(Detector):
             views[:, some, 1] = columns.ranks(tails, len(self.rows_)).T
             gaps[some] = columns.gaps(values, tails, ordered, skipped=is_training)
 
-        in_parallel(measure, slices(*gaps.shape, _CELLS_AT_ONCE))
+        in_parallel(measure, slices(len(gaps), len(rows), _CELLS_AT_ONCE))
         return views.reshape(len(rows), -1), gaps
 
     def _measures(

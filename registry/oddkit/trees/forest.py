@@ -32,7 +32,7 @@ class Scaling(NamedTuple):
 
     def applied_to(self, X: np.ndarray) -> tuple[Any, Any, Any]:
         """Return X and this scaling as the C library takes them."""
-        rows, origin, scale = (np.require(each, np.float64, "CA") for each in (X, *self))
+        rows, origin, scale = (np.require(each, np.float64, ["C", "A"]) for each in (X, *self))
         if rows.ndim != 2 or not origin.shape == scale.shape == rows.shape[1:]:
             raise InputError(f"A scaling of {origin.size} columns cannot scale shape {rows.shape}.")
         return native.table(rows), native.doubles(origin), native.doubles(scale)
@@ -64,7 +64,7 @@ class Forest:
 
     def __post_init__(self) -> None:
         for name, kind in NODE_TYPES.items():
-            setattr(self, name, np.require(getattr(self, name), kind, "CA"))
+            setattr(self, name, np.require(getattr(self, name), kind, ["C", "A"]))
         count, width = self.left.size, self.feature.shape[-1] if self.feature.ndim > 1 else 1
         sizes = {self.threshold.size, self.right.size, self.value.size}
         terms = {self.feature.size, self.weight.size if width > 1 else count}
@@ -87,7 +87,7 @@ class Forest:
 
     def sum(self, columns: ArrayLike) -> np.ndarray:
         """Return each row's sum over the trees, given a float32 table as columns × rows."""
-        block = np.require(columns, np.float32, "CA")
+        block = np.require(columns, np.float32, ["C", "A"])
         sums = self._room_for(*block.shape[::-1])
         arguments = native.pointer(block), len(sums), native.doubles(sums)
         native.call(lib.odd_forest_sum_columns, self._handle, *arguments)

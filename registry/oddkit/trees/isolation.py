@@ -1,5 +1,7 @@
 """Growing isolation trees."""
 
+from typing import Any
+
 import numpy as np
 
 from oddkit import native
@@ -15,7 +17,7 @@ def row_order(X: np.ndarray) -> np.ndarray:
 
     Rows drawn by their places in this order depend neither on the table's order nor on its units.
     """
-    rows, order = np.require(X, np.float64, "CA"), np.arange(len(X), dtype=np.int32)
+    rows, order = np.require(X, np.float64, ["C", "A"]), np.arange(len(X), dtype=np.int32)
     if rows.size:
         native.call(lib.odd_row_order, native.table(rows), native.pointer(order))
     return order
@@ -51,7 +53,11 @@ def isolation_trees(
     try:
         native.call(lib.odd_isolate, scaling.applied_to(X), native.pointer(order), plan, nodes)
         terms = (nodes.count, width)
-        shapes = {"roots": trees, "feature": terms, "weight": terms if width > 1 else 0}
+        shapes: dict[str, Any] = {
+            "roots": trees,
+            "feature": terms,
+            "weight": terms if width > 1 else 0,
+        }
         arrays = {}
         for name, kind in NODE_TYPES.items():
             arrays[name] = array = np.empty(shapes.get(name, nodes.count), kind)
