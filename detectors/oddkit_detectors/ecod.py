@@ -1,12 +1,19 @@
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from oddkit import Detector, Reference, parameter
 from oddkit.neighbors import in_parallel, slices
-from oddkit_detectors._tails import Tails, is_skewed_left, tails_among, tails_within
+from oddkit_detectors._tails import (
+    Tails,
+    is_skewed_left,
+    levels_of,
+    seem_to_have_few_values,
+    tails_among,
+    tails_within,
+)
 
 # Sums of multiples of this are exact, so equal terms give equal scores in any order or batch.
 _GRAIN = 2.0**-36
@@ -79,17 +86,27 @@ class ECODDetector(Detector):
         self.surprise_ = np.rint(-np.log(shares) / _GRAIN) * _GRAIN
         self.sorted_, self.skewed_left_ = np.empty(X.T.shape), np.empty(X.shape[1], dtype=bool)
 
-        def learn_columns(columns: slice) -> Tails:
-            self.sorted_[columns], tails = tails_within(X.T[columns])
-            self.skewed_left_[columns] = is_skewed_left(self.sorted_[columns])
-            return tails
+        few = seem_to_have_few_values(X)
 
-        return self._largest_sum(X, learn_columns)
+        def learn_columns(columns: np.ndarray) -> list[np.ndarray]:
+            values = np.ascontiguousarray(X.T[columns])
+            if few[columns[0]] and (levels := levels_of(values)):
+                self.sorted_[columns] = levels.ordered
+                self.skewed_left_[columns] = is_skewed_left(levels.values, levels.counts)
+                return [term.take(levels.places) for term in self._terms(levels.tails, columns)]
+            ordered, tails = tails_within(values)
+            self.sorted_[columns], self.skewed_left_[columns] = ordered, is_skewed_left(ordered)
+            return self._terms(tails, columns)
+
+        kinds = map(np.flatnonzero, (few, ~few))
+        pieces = [kind[some] for kind in kinds for some in slices(len(kind), len(X))]
+        return _largest_sum(learn_columns, pieces, len(X))
 
     def score_rows(self, X: np.ndarray) -> np.ndarray:
-        return self._largest_sum(
-            X, lambda columns: tails_among(self.sorted_[columns], X.T[columns])
-        )
+        def terms_of(columns: slice) -> list[np.ndarray]:
+            return self._terms(tails_among(self.sorted_[columns], X.T[columns]), columns)
+
+        return _largest_sum(terms_of, slices(X.shape[1], len(X)), len(X))
 
     def explain_columns(self, X: Any) -> np.ndarray:
         """Return each column's term in each row's score (n × d); a row's terms sum to its score."""
@@ -97,20 +114,24 @@ class ECODDetector(Detector):
         terms = np.stack(self._terms(tails_among(self.sorted_, rows.T), slice(None)))
         return terms[terms.sum(axis=1).argmax(axis=0), :, np.arange(len(rows))]
 
-    def _terms(self, tails: Tails, columns: slice) -> list[np.ndarray]:
+    def _terms(self, tails: Tails, columns: slice | np.ndarray) -> list[np.ndarray]:
         """The terms (columns × rows) of each of the sums that compete to be the score."""
         if self.variant == "pyod":
             return [self.surprise_.take(np.minimum(*tails))]
         left, right = map(self.surprise_.take, tails)
         return [left, right, np.where(self.skewed_left_[columns, None], left, right)]
 
-    def _largest_sum(self, X: np.ndarray, tails_of: Callable[[slice], Tails]) -> np.ndarray:
-        sums, adding = np.zeros((3, len(X))), threading.Lock()
 
-        def add(columns: slice) -> None:
-            for total, term in zip(sums, self._terms(tails_of(columns), columns), strict=False):
-                with adding:
-                    total += term[0] if len(term) == 1 else term.sum(axis=0)
+def _largest_sum(
+    terms_of: Callable[[Any], list[np.ndarray]], pieces: Sequence[Any], rows: int
+) -> np.ndarray:
+    sums, adding = np.zeros((3, rows)), threading.Lock()
 
-        in_parallel(add, slices(X.shape[1], len(X), 1 << 15))
-        return sums.max(axis=0)
+    def add(columns: Any) -> None:
+        for total, term in zip(sums, terms_of(columns), strict=False):
+            part = term[0] if len(term) == 1 else term.sum(axis=0)
+            with adding:
+                total += part
+
+    in_parallel(add, pieces)
+    return sums.max(axis=0)

@@ -105,7 +105,8 @@ def test_new_rows_like_the_training_rows_are_flagged_about_as_often():
 def test_one_solution_gives_each_columns_ridge_regression_on_the_others():
     rng = np.random.default_rng(0)
     features, targets = rng.normal(size=(4, 3, 50)), rng.normal(size=(4, 50))
-    weights = _weights(features, targets, 0.1).reshape(4, 4, 3)
+    flat = features.reshape(12, 50)
+    weights = _weights(flat @ flat.T / 50, targets @ flat.T / 50, 0.1).reshape(4, 4, 3)
     for column, target in enumerate(targets):
         others = np.delete(features, column, axis=0).reshape(9, 50).T
         expected = Ridge(alpha=0.1 * 50, fit_intercept=False).fit(others, target).coef_

@@ -8,6 +8,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 import oddkit
+from oddkit_detectors.abod.sparse_pairs import SparseRows
 
 ON_THE_GRAPH = [
     ("abod", {}),
@@ -124,3 +125,38 @@ def test_all_pairs_methods_keep_their_digits(name, params, kind, literal):
     new = X + 1e-6
     expected = [formula(tuple(row)) for row in new[chosen]]
     assert_allclose(detector.outlier_score(new)[chosen], expected, rtol=1e-9, atol=1e-300)
+
+
+@pytest.mark.parametrize("variance", ["plain", "weighted"])
+def test_abod_on_one_hot_rows_with_many_ties(variance, literal, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = np.hstack([np.eye(size)[rng.integers(size, size=70)] for size in (4, 9, 30)]) * 3 + 7
+    # Beside a near twin, the sums over single rows cancel.
+    table[1, 0], table[1, 1:] = table[0, 0] + 1e-7, table[0, 1:]
+    monkeypatch.setattr(
+        SparseRows, "if_faster", lambda points, _: SparseRows(points, np.median(points, axis=0))
+    )
+    detector = oddkit.create("abod", variance=variance).fit(table[:60])
+    expected = literal(table[:60], n_neighbors=10, variance=variance).scores("abod", table)
+    assert_allclose(detector.outlier_score(table), expected, rtol=1e-9, atol=1e-18)
+
+
+def test_abod_takes_sums_over_single_rows_only_where_ties_are_many_and_cells_few():
+    flags, sizes = np.eye(300)[np.arange(3000) % 300], np.full(3000, 200)
+    assert SparseRows.if_faster(flags, sizes)
+    assert not SparseRows.if_faster(flags, sizes // 100)
+    assert not SparseRows.if_faster(np.random.default_rng(0).random(flags.shape), sizes)
+
+
+@pytest.mark.parametrize("variant", ["paper", "pyod"])
+def test_ecod_on_flags_counts_and_uneven_levels(variant, literal):
+    rng = np.random.default_rng(0)
+    counts, flags = rng.poisson(2, (2, 150)), rng.random((2, 150)) < [[0.03], [0.9]]
+    even = np.column_stack([*counts * [[0.1], [-1e-200]], *flags * 3.3 - 1e9, np.ones(150)])
+    for last in ([0, 1, 2.5], [0, 1e-9, 1], [-1e308, 0, 1e308], [0, 5e-324, 1e-323]):
+        X = np.column_stack([even, rng.normal(size=150), rng.choice(last, 150, p=[0.8, 0.1, 0.1])])
+        alike = X / np.where(np.abs(X).max(axis=0) > 1e8, 1, np.abs(X).max(axis=0))
+        alike[:, -1] /= np.abs(alike[:, -1]).max()  # SciPy's skewness overflows otherwise.
+        expected = literal(alike, variant=variant).scores("ecod", alike[:12])
+        found = oddkit.create("ecod", variant=variant).fit(X).outlier_scores_
+        assert_allclose(found[:12], expected, rtol=1e-9)

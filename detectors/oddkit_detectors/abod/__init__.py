@@ -3,7 +3,8 @@ import numpy as np
 from oddkit import GraphDetector, Reference, parameter
 from oddkit.neighbors import Neighborhoods, one_blas_thread
 from oddkit_detectors.abod.all_pairs import variance_over_all_pairs
-from oddkit_detectors.abod.neighbor_pairs import variance_over_pairs
+from oddkit_detectors.abod.neighbor_pairs import variance_in_block
+from oddkit_detectors.abod.sparse_pairs import SparseRows
 
 
 class ABODDetector(GraphDetector):
@@ -32,6 +33,7 @@ class ABODDetector(GraphDetector):
     ## Differences from other libraries
 
     The paper and ELKI weigh each pair by $1 / (\|a\| \|b\|)$, which is `variance: weighted`.
+    ELKI agrees only with its linear kernel: its default is a polynomial one.
     PyOD's default k is 5, and repeated rows give it NaN; here copies count once.
     """
 
@@ -72,6 +74,8 @@ class ABODDetector(GraphDetector):
         if self.method == "exact":
             with one_blas_thread():
                 return -variance_over_all_pairs(hoods.points, hoods.locations.points, weighted)
+        if rows := SparseRows.if_faster(hoods.locations.points, hoods.edges.sizes):
+            return -hoods.map_blocks(lambda block: rows.variance(block, weighted))
         return -hoods.map_blocks(
-            lambda block: variance_over_pairs(block.offsets(), block.distances, weighted)
+            lambda block: variance_in_block(block, np.arange(len(block.points)), weighted)
         )

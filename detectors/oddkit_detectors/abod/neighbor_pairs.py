@@ -1,8 +1,12 @@
 """ABOD's variance, pair by pair. With u = a / |a|² for an offset a, a pair's w is <u, u'>."""
 
+import dataclasses
 import functools
 
 import numpy as np
+
+from oddkit.neighbors import Block
+from oddkit.threads import slices
 
 
 def unit_length(distances: np.ndarray) -> np.ndarray:
@@ -47,6 +51,16 @@ def variance_over_pairs(offsets: np.ndarray, distances: np.ndarray, weighted: bo
     weights = pair_weights(closeness) if weighted else None
     w -= np.average(w, axis=1, weights=weights, keepdims=True)
     return in_true_units(np.average(np.square(w, out=w), axis=1, weights=weights), unit)
+
+
+def variance_in_block(block: Block, chosen: np.ndarray, weighted: bool) -> np.ndarray:
+    """The same for some points of a block, taken few enough at a time to stay in the cache."""
+    variance, size = np.empty(len(chosen)), block.indices.shape[1]
+    for piece in slices(len(chosen), size * (size + block.points.shape[1])):
+        some = chosen[piece]
+        part = dataclasses.replace(block, points=block.points[some], indices=block.indices[some])
+        variance[piece] = variance_over_pairs(part.offsets(), block.distances[some], weighted)
+    return variance
 
 
 @functools.lru_cache(maxsize=2)

@@ -1,10 +1,10 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from oddkit import Detector, Reference
-from oddkit.neighbors import in_parallel, slices
+from oddkit.threads import in_parallel, one_blas_thread, slices
 from oddkit_detectors.auto.cells import CurvedCells, LinearCells
 from oddkit_detectors.auto.landmarks import Landmarks, evenly, ordinary_rows, staggered
 from oddkit_detectors.auto.part import Part
@@ -88,16 +88,15 @@ class AutoDetector(Detector):
     )
 
     def learn(self, X: np.ndarray) -> np.ndarray:
-        self.scales_ = scales = Scales(X)
-        order = np.concatenate(in_parallel(self._positions, _pieces(X))).argsort()
-        sample = scales.standard(X[evenly(order, _SAMPLE)])
-        compressed = scales.compressed(sample)
+        self.scales_ = Scales(X)
+        order = np.concatenate(_in_pieces(self._positions, X)).argsort()
+        compressed, by_range, normal = self._views_of_sample(X, evenly(order, _SAMPLE))
         ordinary = ordinary_rows(compressed)
         self.compressed_landmarks_ = Landmarks(compressed, ordinary, "manhattan")
-        self.range_landmarks_ = Landmarks(scales.by_range(sample), staggered(ordinary), "euclidean")
+        self.range_landmarks_ = Landmarks(by_range, staggered(ordinary), "euclidean")
         self.linear_cells_ = LinearCells(compressed[:, ordinary])
-        self.curved_cells_ = CurvedCells(scales.normal_scores(sample))
-        measures = np.hstack(in_parallel(self._measures, _pieces(X)))
+        self.curved_cells_ = CurvedCells(normal)
+        measures = np.hstack(_in_pieces(self._measures, X))
         self.spreads_ = [_spread(measure) for measure in measures[:-1]]
         self.alarm_level_ = np.quantile(measures[-1], _ALARM_QUANTILE)
         scores = self._combined(measures)
@@ -105,13 +104,13 @@ class AutoDetector(Detector):
         return scores
 
     def score_rows(self, X: np.ndarray) -> np.ndarray:
-        scores = self._combined(np.hstack(in_parallel(self._measures, _pieces(X))))
+        scores = self._combined(np.hstack(_in_pieces(self._measures, X)))
         return scores + self.beyond_all_ * self.scales_.broken_constants(X).sum(axis=1)
 
     def explain_columns(self, X: np.ndarray) -> np.ndarray:
         """Return about how much each cell adds to its row's score, as rows × columns."""
         with np.errstate(over="ignore"):  # What overflows is clipped.
-            return np.vstack(in_parallel(self._cell_terms, _pieces(self.checked_rows(X))))
+            return np.vstack(_in_pieces(self._cell_terms, self.checked_rows(X)))
 
     def to_state(self) -> dict[str, Any]:
         state = super().to_state()
@@ -122,10 +121,9 @@ class AutoDetector(Detector):
         super().restore({**state, **parts})
 
     def _cell_terms(self, X: np.ndarray) -> np.ndarray:
-        standard = self.scales_.standard(X)
-        compressed = self.scales_.compressed(standard)
+        compressed, _, normal = self._views(X)
         linear = self.linear_cells_.misses(compressed)
-        curved = self.curved_cells_.misses(self.scales_.normal_scores(standard))
+        curved = self.curved_cells_.misses(normal)
         # Only the worst miss is in the score. Squares keep the runners-up, but well behind it.
         linear *= linear / np.maximum(linear.max(axis=0), np.finfo(float).tiny)
         terms = np.abs(compressed) / self.spreads_[0] + linear / self.spreads_[2]
@@ -139,16 +137,34 @@ class AutoDetector(Detector):
         direction = np.cos(np.arange(1, X.shape[1] + 1))
         return sum(map(np.multiply, direction, self.scales_.compressed(self.scales_.standard(X))))
 
+    def _views(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        scales, standard = self.scales_, self.scales_.standard(X)
+        return (
+            scales.compressed(standard),
+            scales.by_range(standard),
+            scales.normal_scores(standard),
+        )
+
+    def _views_of_sample(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        views = np.empty((3, len(self.scales_.kept), len(chosen)))
+
+        def fill(piece: slice) -> None:
+            views[0, :, piece], views[1, :, piece], views[2, :, piece] = self._views(
+                X[chosen[piece]]
+            )
+
+        in_parallel(fill, slices(len(chosen), X.shape[1], _CELLS_AT_ONCE))
+        return views
+
     def _measures(self, X: np.ndarray) -> np.ndarray:
         """The formula's a, b, c and e, as 4 × rows."""
-        standard = self.scales_.standard(X)
-        compressed = self.scales_.compressed(standard)
+        compressed, by_range, normal = self._views(X)
         return np.array(
             [
                 self.compressed_landmarks_.remoteness(compressed),
-                self.range_landmarks_.remoteness(self.scales_.by_range(standard)),
+                self.range_landmarks_.remoteness(by_range),
                 self.linear_cells_.misses(compressed).max(axis=0),
-                self.curved_cells_.misses(self.scales_.normal_scores(standard)).max(axis=0),
+                self.curved_cells_.misses(normal).max(axis=0),
             ]
         )
 
@@ -159,8 +175,9 @@ class AutoDetector(Detector):
         return _ALARM_WEIGHT * np.maximum(0, misses - self.alarm_level_)
 
 
-def _pieces(X: np.ndarray) -> list[np.ndarray]:
-    return [X[piece] for piece in slices(len(X), X.shape[1], _CELLS_AT_ONCE)]
+def _in_pieces(work: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> list[np.ndarray]:
+    with one_blas_thread():
+        return in_parallel(work, [X[piece] for piece in slices(len(X), X.shape[1], _CELLS_AT_ONCE)])
 
 
 def _spread(measure: np.ndarray) -> float:

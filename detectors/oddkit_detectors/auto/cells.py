@@ -1,13 +1,10 @@
 """How far each cell lies from what the rest of its row predicts. Tables are columns × rows."""
 
-import functools
 import math
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from oddkit.neighbors import in_parallel, one_blas_thread
+from oddkit.threads import in_parallel, one_blas_thread, slices
 from oddkit_detectors.auto.part import Part
 
 # Wide tables are cut into groups of neighbouring columns, so that time is linear in the width, and
@@ -18,39 +15,65 @@ _ROWS_PER_WEIGHT = 6
 _EDGES = np.array([-4.0, -1, 0, 1, 4])
 # No column is trusted to be predictable to better than this share of its spread.
 _BEST_FIT = 0.05
+_TILE_ROWS = 24
 
 
 class _Regression(Part):
     """A ridge regression of every column on the features of all the other columns."""
 
-    def _regress(self, features: np.ndarray, targets: np.ndarray, ridge: float) -> None:
-        """`features` is columns × features of a column × rows."""
-        self.feature_means = features.mean(axis=2, keepdims=True)
-        self.target_means = targets.mean(axis=1, keepdims=True)
+    def _features(self, values: np.ndarray) -> np.ndarray:
+        """What predicts the others: columns × features of a column × rows."""
+        return values[:, None]
 
-        def regress(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            own = slice(group[0], group[-1] + 1)
-            known = features[own] - self.feature_means[own]
-            wanted = targets[own] - self.target_means[own]
-            weights = _weights(known, wanted, ridge)
-            wanted -= weights @ known.reshape(-1, known.shape[2])
-            return weights, np.square(wanted, out=wanted).mean(axis=1)
+    def _regress(self, values: np.ndarray, ridge: float) -> None:
+        self.target_means = values.mean(axis=1, keepdims=True)
 
-        groups = np.array_split(np.arange(len(targets)), _group_count(targets))
+        def regress(group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            def sums(rows: slice) -> tuple[np.ndarray, ...]:
+                wanted = values[group, rows]
+                known = self._features(wanted).reshape(-1, wanted.shape[1])
+                wanted = wanted - self.target_means[group]
+                return (
+                    known.sum(axis=1),
+                    known @ known.T,
+                    wanted @ known.T,
+                    np.vecdot(wanted, wanted),
+                )
+
+            count = values.shape[1]
+            parts = zip(*in_parallel(sums, slices(count, len(group))), strict=True)
+            means, squares, products, variances = (sum(part) / count for part in parts)
+            squares -= np.outer(means, means)
+            weights = _weights(squares, products, ridge)
+            misses = variances - np.vecdot(weights, 2 * products - weights @ squares)
+            return weights, means.reshape(len(group), -1, 1), np.maximum(misses, 0)
+
+        groups = np.array_split(np.arange(len(values)), _group_count(values))
         # On matrices this small, BLAS's threads cost more than they give.
         with one_blas_thread():
-            blocks, squares = zip(*in_parallel(regress, groups), strict=True)
-        self.mean_square_miss = np.concatenate(squares)[:, None]
-        self.blocks = list(blocks)
+            blocks, means, misses = zip(*in_parallel(regress, groups), strict=True)
+        self.blocks, self.feature_means = list(blocks), np.concatenate(means)
+        self.mean_square_miss = np.concatenate(misses)[:, None]
 
-    @functools.cached_property
-    def _weights(self) -> Any:
-        """Unlike BLAS, a sparse product adds in one order in any batch: equal rows tie exactly."""
-        return sparse.block_diag([sparse.coo_array(block) for block in self.blocks], "csr")
-
-    def _misses(self, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        centered = (features - self.feature_means).reshape(-1, targets.shape[1])
-        return np.abs(targets - self.target_means - self._weights @ centered)
+    def _misses(self, targets: np.ndarray) -> np.ndarray:
+        features = self._features(targets)
+        # BLAS adds in an order that depends on a product's shape. On tiles of one shape, equal rows
+        # tie exactly in any batch.
+        count, tiles = targets.shape[1], -(-targets.shape[1] // _TILE_ROWS)
+        centered = np.empty((*features.shape[:2], tiles * _TILE_ROWS))
+        np.subtract(features, self.feature_means, out=centered[..., :count])
+        centered[..., count:] = 0
+        predicted, start = np.empty((len(targets), tiles * _TILE_ROWS)), 0
+        for block in self.blocks:
+            own = np.s_[start : (start := start + len(block))]
+            known, out = (
+                each[own].reshape(-1, tiles, _TILE_ROWS).swapaxes(0, 1)
+                for each in (centered, predicted)
+            )
+            np.matmul(block, known, out=out)
+        misses = targets - self.target_means
+        misses -= predicted[:, :count]
+        return np.abs(misses, out=misses)
 
 
 def _group_count(table: np.ndarray) -> int:
@@ -58,12 +81,14 @@ def _group_count(table: np.ndarray) -> int:
     return math.ceil(columns / np.clip(rows // _ROWS_PER_WEIGHT, *_GROUP_SIZES))
 
 
-def _weights(features: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
-    """Solve once with all features, then take each column's own out of its solution."""
-    columns, each, rows = features.shape
-    flat, own = features.reshape(-1, rows), np.arange(columns)
-    inverse = np.linalg.inv(flat @ flat.T / rows + ridge * np.eye(len(flat)))
-    weights = (targets @ flat.T / rows @ inverse).reshape(columns, columns, each)
+def _weights(squares: np.ndarray, products: np.ndarray, ridge: float) -> np.ndarray:
+    """Solve once with all features, then take each column's own out of its solution.
+
+    `squares` is the features' covariance, and `products` that of the columns with the features.
+    """
+    columns, each = len(products), len(squares) // len(products)
+    own, inverse = np.arange(columns), np.linalg.inv(squares + ridge * np.eye(len(squares)))
+    weights = (products @ inverse).reshape(columns, columns, each)
     inverse = inverse.reshape(columns, each, columns, each)
     excess = np.linalg.solve(inverse[own, :, own], weights[own, own, :, None])
     weights -= (inverse * excess[..., None]).sum(axis=1)
@@ -76,12 +101,12 @@ class LinearCells(_Regression):
 
     def __init__(self, values: np.ndarray) -> None:
         ridge = max(0.1 * values.var(axis=1).mean(), 1e-9)
-        self._regress(values[:, None], values, ridge)
+        self._regress(values, ridge)
         self.usual = np.sqrt(self.mean_square_miss + ridge)
 
     def misses(self, values: np.ndarray) -> np.ndarray:
         """Return each cell's miss."""
-        return self._misses(values[:, None], values) / self.usual
+        return self._misses(values) / self.usual
 
 
 class CurvedCells(_Regression):
@@ -98,14 +123,14 @@ class CurvedCells(_Regression):
         bends = np.count_nonzero(between.any(axis=0)) * (len(_EDGES) - 2)
         weights = (columns + bends) / _group_count(scores)
         self.edges = _EDGES if rows >= _ROWS_PER_WEIGHT * weights else _EDGES[[0, -1]]
-        features, tamed = self._features(scores), scores.clip(_EDGES[0], _EDGES[-1])
-        self._regress(features, tamed, 0.001 + 1 / rows)
+        tamed = scores.clip(_EDGES[0], _EDGES[-1])
+        self._regress(tamed, 0.001 + 1 / rows)
         spread = np.maximum(tamed.std(axis=1, keepdims=True), 1 / rows)
         self.usual = (np.sqrt(self.mean_square_miss) / spread).clip(_BEST_FIT, 1)
 
     def misses(self, scores: np.ndarray) -> np.ndarray:
         """Return each cell's miss."""
-        return self._misses(self._features(scores), scores) / self.usual
+        return self._misses(scores) / self.usual
 
     def _features(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, None].clip(self.edges[:-1, None], self.edges[1:, None])

@@ -56,8 +56,9 @@ class Scales(Part):
 
     def normal_scores(self, standard: np.ndarray) -> np.ndarray:
         """Roughly standard normal, whatever the column's shape, and linear in the far tails."""
-        pieces = zip(self.low, self.high, self.slope, strict=True)
-        scores = sum((slope * standard.clip(low, high) for low, high, slope in pieces), self.offset)
+        scores, piece = self.offset.repeat(standard.shape[1], axis=1), np.empty_like(standard)
+        for low, high, slope in zip(self.low, self.high, self.slope, strict=True):
+            scores += np.multiply(standard.clip(low, high, out=piece), slope, out=piece)
         return scores.clip(-_LARGEST, _LARGEST, out=scores)
 
     def _learn(self, column: int, halves: np.ndarray) -> None:

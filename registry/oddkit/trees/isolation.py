@@ -72,7 +72,8 @@ def _scaling(X: np.ndarray, sample: np.ndarray) -> Scaling:
     halves = np.sort(sample / 2, axis=0)
     origin, quarter = halves[len(halves) // 2], len(halves) // 4
     spread = halves[-1 - quarter] - halves[quarter]
-    if not spread.all():
-        spread = np.where(spread > 0, spread, X.max(axis=0) / 2 - X.min(axis=0) / 2)
+    spread = np.where(spread > 0, spread, halves[-1] - halves[0])
+    if len(flat := np.flatnonzero(spread == 0)):
+        spread[flat] = np.ptp(X[:, flat] / 2, axis=0)
     with np.errstate(divide="ignore", over="ignore"):
         return Scaling(origin, np.minimum(1 / spread, _LARGEST))
