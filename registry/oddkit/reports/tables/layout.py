@@ -7,6 +7,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from oddkit.reports.tables.model import Cell, Row, Table
 
@@ -138,6 +139,7 @@ def details(cell: Cell, terse: bool) -> str:
     return spread * bool(cell.spread) + f" ({cell.setting})" * bool(cell.setting)
 
 
+@lru_cache(maxsize=4096)
 def _ems(text: str) -> float:
     narrow, wide = sum(map(text.count, " .,:;()[]fijlrt")), len(re.findall("[A-Zmw±%]", text))
     return 0.5 * len(text) - 0.22 * narrow + 0.24 * wide
