@@ -220,7 +220,7 @@ def test_variants_of_a_table_are_no_further_data_sets(invent, page_of, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "folder", ["/home/jane doe/work/", "C:\\Users\\jane\\", "~/jane/", "../jane/"]
+    "folder", ["/home/jane doe/work/", "C:\\Users\\jane\\", "file:///jane/", "../jane/"]
 )
 def test_no_local_path_appears(invent, tmp_path, folder):
     weights = {"weights": f"{folder}w.pt"}
@@ -249,3 +249,14 @@ def test_several_runs_make_one_report(invent, page_of, tmp_path):
     page = page_of([baselines, newer, baselines, other], out=tmp_path / "all")
     assert "Data set mine (v2) knn mine x 0.900 0.600 0.500" in page.text
     assert "| x | 0.700 |" in (tmp_path / "all/tables/one-class-roc_auc.md").read_text("utf-8")
+
+
+def test_a_file_of_the_users_in_another_folder_is_never_replaced(invent, tmp_path):
+    folder, own = invent([("x", "knn", {}, 0, "failed")]), tmp_path / "paper/references.bib"
+    own.parent.mkdir()
+    own.write_text("mine")
+    with pytest.raises(oddkit.InputError, match=r"references\.bib is not from an earlier report"):
+        write_report(folder, out=own.parent)
+    assert own.read_text() == "mine"
+    own.unlink()
+    assert write_report(folder, out=own.parent).exists()

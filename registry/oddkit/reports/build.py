@@ -25,8 +25,9 @@ MOST_REMARKS = 200
 
 def build(comparisons: Sequence[Comparison], folder: Path) -> Path:
     """Write every file of the report; returns the page's path."""
+    runs = [run.path.resolve() for each in comparisons for run in each.pool.folders]
     try:
-        _write(comparisons, Outputs(folder))
+        _write(comparisons, Outputs(folder, is_run=folder.resolve() in runs))
     except OSError as error:
         raise InputError(f"Cannot write the report into {folder}: {error}.") from error
     return folder / PAGE

@@ -31,7 +31,7 @@ _LATEX = str.maketrans(
 )
 # From the root of a disk, a home folder or a parent folder, up to the last separator.
 _FOLDERS = re.compile(
-    r"(?<![\w:/\\.])(?:[A-Za-z]:|~\w*|\.\.)?"
+    r"(?<![\w:/\\.])(?:file:|[A-Za-z]:|~\w*|\.\.)?"
     r"(?:[/\\]+[\w.@+-]+(?: [\w.@+()-]+){0,3})+[/\\]+(?=\S)"
 )
 

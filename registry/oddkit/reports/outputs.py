@@ -1,5 +1,6 @@
 """Writing the report's files into a folder."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from oddkit import pages
+from oddkit.errors import InputError
 from oddkit.files import atomic_write
 from oddkit.reports import wording
 from oddkit.reports.escaping import latex, markdown
@@ -31,10 +33,15 @@ class Exhibit:
 
 
 class Outputs:
-    """The files of one report. Each is replaced whole, and an older report's others go."""
+    """The files of one report. Each is replaced whole, and an older report's others go.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    Outside a run folder, a file of the same name may be the user's, such as `references.bib`.
+    """
+
+    def __init__(self, folder: Path, is_run: bool) -> None:
+        self.folder, self.is_run = folder, is_run
+        record = folder / RECORD
+        self.earlier = set(record.read_text("utf-8", "replace").split() if record.exists() else ())
         self.prefix = ""  # Tells one protocol's files from another's.
         self.written: list[str] = []
         self.templates = pages.environment("oddkit.reports")
@@ -72,12 +79,10 @@ class Outputs:
 
     def remove_stale(self) -> None:
         """Delete what the last report wrote and this one did not. Other files are the user's."""
-        record = self.folder / RECORD
-        earlier = record.read_text("utf-8", "replace").split() if record.exists() else []
-        for name in set(earlier) - set(self.written):
+        for name in self.earlier - set(self.written):
             if re.fullmatch(r"(tables|figures|captions)/[\w-]+\.(tex|md|pdf)", name):
                 (self.folder / name).unlink(missing_ok=True)
-        with atomic_write(record) as partial:
+        with atomic_write(self.folder / RECORD) as partial:
             partial.write_text("\n".join(self.written), encoding="utf-8")
 
     def _unused(self, subfolder: str, name: str) -> str:
@@ -87,6 +92,11 @@ class Outputs:
         return stem
 
     def _claim(self, name: str) -> Path:
+        path = self.folder / name
+        if not self.is_run and name not in self.earlier and os.path.lexists(path):
+            raise InputError(f"{path} is not from an earlier report. Choose another folder.")
         self.written.append(name)
-        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        return self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with (self.folder / RECORD).open("a", encoding="utf-8") as record:  # In case it stops here.
+            record.write(f"\n{name}")
+        return path

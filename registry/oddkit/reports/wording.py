@@ -74,9 +74,12 @@ def protocol(comparison: Comparison, sizes: bool = True) -> str:
     """The protocol, with the sizes of its parts and the number of seeds."""
     about, cells = comparison.pool.protocol, comparison.cells
     seeds = cells.groupby(["column", "row"])["seed"].nunique()
+    parts = {"train_rows": "training rows", "test_rows": "test rows"}
+    if about["name"] == "all-rows":
+        parts = {"train_rows": "rows"}
     facts = [
-        f"{_span(cells[column].dropna())} {part} rows"
-        for column, part in (("train_rows", "training"), ("test_rows", "test"))
+        f"{_span(cells[column].dropna())} {part}"
+        for column, part in parts.items()
         if sizes and cells[column].notna().any()
     ]
     facts.append(f"{_span(seeds)} seed{'s' * int(seeds.max() != 1)}")

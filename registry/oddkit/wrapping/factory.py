@@ -36,7 +36,7 @@ _SEED: Schema = {
 }
 _NOT_OFFERED = ("contamination", "random_state", "n_features", "novelty")  # The wrapper sets them.
 _BOUNDS = ("minimum", "maximum")
-_made: weakref.WeakValueDictionary[str, type[Detector]] = weakref.WeakValueDictionary()
+_made: weakref.WeakValueDictionary[uuid.UUID, type[Detector]] = weakref.WeakValueDictionary()
 
 
 def wrap(
@@ -72,11 +72,11 @@ def wrap(
     """
     caller = sys._getframe(1).f_globals.get("__name__", __name__)
     declared = {"__module__": caller} | declarations
-    return _make(uuid.uuid4().hex, estimator, name, dict(parameters or {}), mixin, declared)
+    return _make(uuid.uuid4(), estimator, name, dict(parameters or {}), mixin, declared)
 
 
 def _make(
-    key: str,
+    key: uuid.UUID,
     estimator: Any,
     name: str,
     parameters: dict[str, Schema],

@@ -36,12 +36,15 @@ def rank_diagram(
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-before, length + after), ylim=(depth, -0.4))
     axes.set_axis_off()
 
+    low = min(math.floor(mean_ranks[0]), count - 1)
+    high = max(math.ceil(mean_ranks[-1]), low + 1)
+
     def x(rank: float) -> float:
-        return length * (rank - 1) / (count - 1)
+        return length * (rank - low) / (high - low)
 
     lines = [[(0.0, 0.0), (length, 0.0)]]
     axes.text(length / 2, -0.26, "mean rank (1 is best)", ha="center", color="#5b6573")
-    for tick in range(1, count + 1, math.ceil(count / 14)):
+    for tick in range(low, high + 1, math.ceil((high - low) / 13)):
         lines.append([(x(tick), 0), (x(tick), -0.06)])
         axes.text(x(tick), -0.09, str(tick), ha="center")
     for position, (name, rank) in enumerate(zip(names, mean_ranks, strict=True)):

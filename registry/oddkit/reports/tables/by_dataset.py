@@ -113,6 +113,8 @@ def datasets(comparison: Comparison) -> Table:
         "flatters some detectors and hurts others."
     )
     columns = ["Rows", "Columns", "Anomalies", "Share", "Test rows also in training"]
+    if comparison.pool.protocol["name"] == "all-rows":  # Every row is, by design.
+        return Table("The data sets.", "Data set", columns[:-1], [(n, c[:-1]) for n, c in rows])
     return Table(caption, "Data set", columns, rows)
 
 
