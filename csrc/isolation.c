@@ -29,11 +29,11 @@ static void write_nodes(Job *job, const Planting *planting, odd_nodes *out) {
             out->weight[at * width + i] = tree.terms[i].weight;
         }
         for (const GrownNode *node = tree.nodes; node < tree.nodes + tree.count; node++, at++) {
-            bool is_leaf = node->right < 0;
-            out->left[at] = is_leaf ? -1 : at + 1;
-            out->right[at] = is_leaf ? -1 : root + node->right;
-            out->threshold[at] = is_leaf ? 0 : node->number;
-            out->value[at] = is_leaf ? node->number : 0;
+            int32_t leaf = -(node->right < 0); /* a branch here would be a guess */
+            out->left[at] = (at + 1) | leaf;
+            out->right[at] = (root + node->right) | leaf;
+            out->threshold[at] = node->number * (1 + leaf);
+            out->value[at] = node->number * -leaf;
         }
     }
 }

@@ -40,26 +40,28 @@ static Keyed take_keyed(Worker *worker, int64_t count) {
                    TAKE(&worker->scratch, worker->job, int32_t, count + BATCH)};
 }
 
-INLINE int append_lanes(Keyed to, int64_t at, vi keys, vi rows, uint32_t lanes) {
-    vi_store(to.keys + at, vi_select(keys, lanes));
-    vi_store(to.rows + at, vi_select(rows, lanes));
-    return __builtin_popcount(lanes);
-}
-
-/* Moves the items with keys up to the limit to the front, in their order, and counts them. */
-static int64_t part_by_key(Keyed items, int64_t count, float limit, Keyed spare) {
+/* Moves the rows with keys up to the limit to the front, in their order, and counts them. */
+INLINE int64_t part_by_key(Keyed items, int64_t count, float limit, Keyed spare, bool moves_keys) {
     /* Whole vectors are written, so what lies just past the end is put back. */
     vi keys_after = vi_load(items.keys + count), rows_after = vi_load(items.rows + count);
     int64_t front = 0, back = 0;
     for (int64_t i = 0; i < count; i += LANES) {
         vi keys = vi_load(items.keys + i), rows = vi_load(items.rows + i);
         uint32_t all = low_bits(MIN(count - i, LANES));
-        uint32_t low = vf_at_most((vf)keys, vf_all(limit)) & all;
-        front += append_lanes(items, front, keys, rows, low);
-        back += append_lanes(spare, back, keys, rows, all & ~low);
+        uint32_t low = vf_at_most((vf)keys, vf_all(limit)) & all, high = all & ~low;
+        vi_store(items.rows + front, vi_select(rows, low));
+        vi_store(spare.rows + back, vi_select(rows, high));
+        if (moves_keys) {
+            vi_store(items.keys + front, vi_select(keys, low));
+            vi_store(spare.keys + back, vi_select(keys, high));
+        }
+        front += __builtin_popcount(low), back += __builtin_popcount(high);
     }
-    memcpy(items.keys + front, spare.keys, back * sizeof(float));
-    memcpy(items.rows + front, spare.rows, back * sizeof(int32_t));
-    vi_store(items.keys + count, keys_after), vi_store(items.rows + count, rows_after);
+    for (int64_t i = 0; i < back; i += LANES) {
+        vi_store(items.rows + front + i, vi_load(spare.rows + i));
+        if (moves_keys) vi_store(items.keys + front + i, vi_load(spare.keys + i));
+    }
+    vi_store(items.rows + count, rows_after);
+    if (moves_keys) vi_store(items.keys + count, keys_after);
     return front;
 }

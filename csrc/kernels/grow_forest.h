@@ -42,8 +42,8 @@ static void draw_rows(Grower *grower) {
     const Planting *planting = grower->planting;
     int64_t samples = planting->plan.samples, spare = planting->scaled.table.rows - samples;
     for (int64_t i = 0; i < samples; i++) {
-        int64_t place = draw_below(grower, spare + i + 1);
-        if (grower->is_drawn[place / 64] >> place % 64 & 1) place = spare + i;
+        uint64_t place = draw_below(grower, spare + i + 1);
+        place += (spare + i - place) * (grower->is_drawn[place / 64] >> place % 64 & 1);
         grower->is_drawn[place / 64] |= 1ULL << place % 64;
         grower->rows[i] = place;
     }
@@ -116,7 +116,9 @@ static float draw_plane(Grower *grower, Part part, Term *terms, int64_t count) {
 static void grow_node(Grower *grower, Part part) {
     const odd_isolation *plan = &grower->planting->plan;
     Grown *tree = &grower->tree;
-    Term *terms = memset(tree->terms + tree->count * plan->width, 0, plan->width * sizeof(Term));
+    Term *terms = tree->terms + tree->count * plan->width;
+    terms[0] = (Term){0};
+    if (plan->width > 1) memset(terms, 0, plan->width * sizeof(Term));
     GrownNode *node = &tree->nodes[tree->count++];
     bool may_cut = part.count > 1 && part.depth < grower->planting->max_depth;
     int64_t drawn = may_cut ? draw_columns(grower, &part, terms) : 0;
@@ -127,8 +129,8 @@ static void grow_node(Grower *grower, Part part) {
     float threshold = plan->width > 1 ? draw_plane(grower, part, terms, drawn)
                                       : point_in(grower, grower->ranges[0]);
     node->number = threshold;
-    int64_t left =
-        part_by_key((Keyed){grower->values, part.rows}, part.count, threshold, grower->spare);
+    int64_t left = part_by_key((Keyed){grower->values, part.rows}, part.count, threshold,
+                               grower->spare, false);
     grow_node(grower, (Part){part.rows, left, part.constant, part.depth + 1});
     node->right = tree->count;
     grow_node(grower, (Part){part.rows + left, part.count - left, part.constant, part.depth + 1});

@@ -76,10 +76,11 @@ static void sort_run(const Sorter *sorter, Run run) {
     while (run.count > FEW_TO_SORT) {
         if (run.count > ROWS_WORTH_POLLING && !keep_going(sorter->worker)) return;
         float pivot = pivot_of(run);
-        int64_t count = part_by_key(run.items, run.count, pivot, sorter->spare);
+        int64_t count = part_by_key(run.items, run.count, pivot, sorter->spare, true);
         bool is_greatest = count == run.count;
         if (is_greatest)
-            count = part_by_key(run.items, count, pivot ? nextafterf(pivot, 0) : -1, sorter->spare);
+            count = part_by_key(run.items, count, pivot ? nextafterf(pivot, 0) : -1, sorter->spare,
+                                true);
         Run front = part_of(run, 0, count), back = part_of(run, count, run.count);
         if (is_greatest) back = with_new_keys(sorter, back);
         sort_run(sorter, front.count < back.count ? front : back);
