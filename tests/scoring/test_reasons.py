@@ -143,7 +143,7 @@ def test_the_range_is_what_the_row_predicts_in_the_files_units(tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False)
     text = reasons_of(tmp_path / "t.csv", 10, "knn")[0].text
     low, high = re.fullmatch(r"amount \$9,800; expected \$(\S+) to \$(\S+) given .+", text).groups()
-    assert [float(low), float(high)] == pytest.approx([110, 290], abs=12)
+    assert 0.8 < pd.Series(amount[small]).between(float(low), float(high)).mean() < 0.97
 
 
 @pytest.mark.parametrize("width", [4, 12, 200])
@@ -206,7 +206,8 @@ def test_the_range_is_of_the_files_own_cells_and_not_of_those_filled_in(rows, fi
     ranking = oddkit.score(table, save=tmp_path / "model")
     text = ranking.reasons([7])[0][0].text
     ends = re.fullmatch(r"bonus 9,000; most rows have (\S+) to (\S+)", text).groups()
-    assert [float(end.replace(",", "")) for end in ends] == pytest.approx([575, 1925], abs=60)
+    within = table.bonus.dropna().between(*(float(end.replace(",", "")) for end in ends))
+    assert 0.89 < within.mean() < 0.95
     assert oddkit.score(table[7:8], model=tmp_path / "model").reasons([0])[0][0].text == text
 
 

@@ -67,7 +67,7 @@ def look_at(
     folds = expectations.folds(table) if folds is None else folds
     expected, values = expectations.expect(table, folds), table.values
     in_context = (values < expected.low) | (values > expected.high)
-    in_context |= np.isnan(expected.low) & (expected.surprise > expected.alone)
+    in_context |= expected.surprise > np.maximum(expected.alone, _ODD * ~np.isnan(expected.low))
     mends, wild = expected.middle.copy(), expected.alone > _WILD
     for column in np.flatnonzero(wild.any(axis=0)):
         # Nothing is learned from cells that are just as wrong.
@@ -133,13 +133,15 @@ def _suspicion(expectations: Expectations, cells: Cells, unnamed: np.ndarray) ->
     if not len(rows):
         return surprise
     after = expectations.expect(cells.mended(rows, columns), cells.folds[rows])
+    is_exact = (cells.expected.low == cells.expected.high)[rows, columns]
+    place = suspects.cumsum(axis=1)[rows, columns]
     case = np.full(surprise.shape, -np.inf)
     case[rows, columns] = (
-        2 * np.log(surprise[rows, columns])
-        - (after.surprise + after.alone).sum(axis=1)
+        2 * np.log(np.where(is_exact, worst[rows, 0], surprise[rows, columns]))
+        - (after.surprise + 2 * np.maximum(after.alone, 1)).sum(axis=1)
         + _SLIP_BONUS * _is_slip(cells, rows, columns)
         - _CATEGORY_DISCOUNT * np.isnan(cells.expected.low[rows, columns])
-        + 0.01 * columns / surprise.shape[1]  # Totals stand after what they come from.
+        + np.where(is_exact, 0.3, 0.01) * place  # Totals stand after what they come from.
     )
     # The best case gets the row's worst surprise, and no cell left untried gets ahead of a suspect.
     tried = np.maximum(worst + case - case.max(axis=1, keepdims=True), worst / 4)

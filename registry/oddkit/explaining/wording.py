@@ -5,7 +5,7 @@ are those of all training rows, and "most rows" are the middle nine tenths.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ _MOST_LEVELS = 4
 _LEVELS_COVER = 0.85
 _NARROWER = 0.75  # A prediction is quoted only if its range is this much of the column's, or less.
 _RARE = 0.05
+_EMPTY = "nearly all rows leave it empty"
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -49,6 +50,7 @@ class Reason(NamedTuple):
     rests_on: tuple[str, ...] = ()
 
 
+UNSEEN = "has a value that no training row has"
 NO_CELL = Reason(None, "no one cell accounts for its score")
 
 
@@ -69,142 +71,143 @@ class Wording:
         self._column, self._model = table.columns[place], expectations.models[place]
         self._rests_on = expectations.rests_on(place)
         if levels := self._column.levels:
-            self._labels, self._counts, self._meant = (
-                levels.labels,
-                levels.counts,
-                misspellings(levels),
-            )
+            self._labels, self._counts = levels.labels, levels.counts
+            self._total, self._meant = int(levels.counts.sum()), misspellings(levels)
             codes = table.values[~table.gaps[:, place], place].astype(np.intp)
-            self._rows = (
-                "rows" if np.array_equal(np.bincount(codes), levels.counts) else "training rows"
-            )
+            is_training = np.array_equal(np.bincount(codes), levels.counts)
+            self._rows = "rows" if is_training else "training rows"
 
     def reasons(self, cells: Cells) -> list[Reason]:
         """The reason for naming this column's cell in each row."""
-        table, place, model = cells.table, self._place, self._model
+        table, place = cells.table, self._place
         offsets = np.zeros(table.shape) if table.offsets is None else table.offsets
-        written = table.values + offsets
-        if isinstance(model, LevelModel):
-            groups = model.group_of(self._expectations.rows(table)) * 1
-            groups[~cells.in_context[:, place] | np.isnan(offsets[:, self._rests_on]).any(1)] = -1
-            codes = written[:, place].astype(int).tolist()
-            said = [self._level(model, *each) for each in zip(codes, groups.tolist(), strict=True)]
-        elif isinstance(model, ConstantModel):
-            said = [
-                self._constant(model, *each)
-                for each in zip(written[:, place], offsets[:, place], strict=True)
-            ]
-        else:
-            ranges = np.column_stack([part[:, place] for part in cells.expected[2:]])
-            ranges[~cells.in_context[:, place]] = np.nan
-            parts = written, ranges.tolist(), offsets[:, place].tolist()
-            said = [self._number(model, *each) for each in zip(*parts, strict=True)]
-        numbers = np.column_stack([written[:, place], cells.expected.surprise[:, place]]).tolist()
+        written, name = table.values + offsets, _name(self._column)
+        values, surprises = written[:, place].tolist(), cells.expected.surprise[:, place].tolist()
         return [
             Reason(
                 self._column.name,
-                f"{_name(self._column)} {each.text}",
-                *(each.kind, value, each.low, each.high, each.expected, surprise),
-                tuple(self._columns[other].name for other in each.rests_on),
+                f"{name} {self._value(value, said)}; {said.text}",
+                *(said.kind, value, said.low, said.high, said.expected, surprise),
+                tuple(self._columns[other].name for other in said.rests_on),
             )
-            for each, (value, surprise) in zip(said, numbers, strict=True)
+            for said, value, surprise in zip(
+                self._said(cells, written, offsets[:, place]), values, surprises, strict=True
+            )
         ]
 
-    def _constant(self, model: ConstantModel, value: float, offset: float) -> _Said:
-        shown = _shown(self._column, value)
+    def _said(self, cells: Cells, written: np.ndarray, offsets: np.ndarray) -> list[_Said]:
+        place, model = self._place, self._model
+        in_context = cells.in_context[:, place]
+        if isinstance(model, ConstantModel):
+            return [self._constant(model, offset) for offset in offsets.tolist()]
+        if isinstance(model, LevelModel):
+            groups = np.where(in_context, model.group_of(self._expectations.rows(cells.table)), -1)
+            codes = written[:, place].astype(int).tolist()
+            return [
+                self._in_group(model, code, group) or self._in_column(code)
+                for code, group in zip(codes, groups.tolist(), strict=True)
+            ]
+        ranges = np.column_stack([part[:, place] + offsets for part in cells.expected[2:]])
+        ranges[~in_context] = np.nan
+        return [
+            self._predicted(model, row, *ends) or self._alone(model, float(row[place]), offset)
+            for row, ends, offset in zip(written, ranges.tolist(), offsets.tolist(), strict=True)
+        ]
+
+    def _value(self, value: float, said: _Said) -> str:
+        """The cell, with its count if it is named for being a rare level."""
+        shown, levels = _shown(self._column, value), self._column.levels
+        if levels is None or said.rests_on:
+            return shown
+        if value >= len(levels.counts):
+            return UNSEEN
+        count = self._counts[int(value)]
+        return shown + f" ({count:,} of {self._total:,} {self._rows})" * int(
+            count < _RARE * self._total
+        )
+
+    def _constant(self, model: ConstantModel, offset: float) -> _Said:
         if not len(model.value):
-            return _Said(f"{shown}; nearly all rows leave it empty", "extreme")
+            return _Said(_EMPTY, "extreme")
         usual = float(model.value[0] + offset)
-        text = f"{shown}; nearly all rows have {_shown(self._column, usual)}"
+        text = f"nearly all rows have {_shown(self._column, usual)}"
         return _Said(text, "extreme", usual, usual, usual)
 
-    def _number(
-        self, model: NumberModel, row: np.ndarray, range_: list[float], offset: float
-    ) -> _Said:
-        value, (low, middle, high) = float(row[self._place]), (end + offset for end in range_)
-        shown, (least, median, most) = (
-            _shown(self._column, value),
-            (model.spread.usual + offset).tolist(),
-        )
+    def _predicted(
+        self, model: NumberModel, row: np.ndarray, low: float, middle: float, high: float
+    ) -> _Said | None:
+        """What the rest of the row predicts, if that says more than the column as a whole."""
+        value, (least, _, most) = float(row[self._place]), model.spread.usual.tolist()
         given = [other for other in self._rests_on if not math.isnan(row[other])]
-        is_usual = least <= value <= most
-        if given and (
-            is_usual or high - low < _NARROWER * (most - least) or not least <= middle <= most
-        ):
-            is_exact = model.regression.exact and low == high
-            low, high = self._rounded(model, low, high)
-            if value < low or value > high:
-                given = given if is_exact else given[:_MOST_GIVEN]
-                terms = [
-                    _with_value(self._columns[other], row[other]) for other in given[:_MOST_TERMS]
-                ]
-                terms += ["others"] * (len(given) > _MOST_TERMS)
-                text = f"{shown}; expected {self._span(low, high)} given {_joined(terms, 'and')}"
-                return _Said(text, "relation" if is_exact else "cell", low, high, middle, given)
-        if model.presence and is_usual:
-            return _Said(f"{shown}; nearly all rows leave it empty", "extreme")
-        ends = [least, most]
-        if (hollow := model.spread.hollow) and hollow.edges[0] < value - offset < hollow.edges[1]:
+        is_vague = high - low >= _NARROWER * (most - least) and least <= middle <= most
+        if not given or math.isnan(middle) or (is_vague and not least <= value <= most):
+            return None
+        is_exact = model.regression.exact and low == high
+        unit, about = self._unit(model, high - low or abs(low) * 1e-5), ""
+        low, high = _rounded(low, unit), _rounded(high, unit)
+        if low <= value <= high:  # As with a flag that is 0 where it should be 1.
+            low = high = _rounded(middle, unit)
+            about = "about "
+        if low == value:
+            return None
+        given = given if is_exact else given[:_MOST_GIVEN]
+        terms = [_with_value(self._columns[other], row[other]) for other in given[:_MOST_TERMS]]
+        terms += ["others"] * (len(given) > _MOST_TERMS)
+        text = f"expected {about}{self._span(low, high)} given {_joined(terms, 'and')}"
+        return _Said(text, "relation" if is_exact else "cell", low, high, middle, given)
+
+    def _alone(self, model: NumberModel, value: float, offset: float) -> _Said:
+        """What the column as a whole has."""
+        least, median, most = (model.spread.usual + offset).tolist()
+        ends, hollow = [least, most], model.spread.hollow
+        if hollow and hollow.edges[0] < value - offset < hollow.edges[1]:
             ends[1:1] = (hollow.edges + offset).tolist()
-        elif is_usual:
-            typical = _shown(self._column, self._rounded(model, median, median)[0])
-            return _Said(f"{shown}; a typical row has {typical}", "extreme", expected=median)
-        spans = [self._rounded(model, *ends[at : at + 2], value) for at in range(0, len(ends), 2)]
-        text = f"{shown}; most rows have {' or '.join(self._span(*span) for span in spans)}"
+        elif least <= value <= most:
+            if model.presence:
+                return _Said(_EMPTY, "extreme")
+            typical = _shown(self._column, _rounded(median, self._unit(model, most - least)))
+            return _Said(f"a typical row has {typical}", "extreme", expected=median)
+        spans = []
+        for low, high in zip(ends[::2], ends[1::2], strict=True):
+            unit = self._unit(model, high - low or abs(low) * 1e-5)
+            wider = _rounded(low, unit, math.floor), _rounded(high, unit, math.ceil)
+            spans.append((low, high) if wider[0] <= value <= wider[1] else wider)
+        text = f"most rows have {' or '.join(self._span(*span) for span in spans)}"
         return _Said(text, "extreme", *min(spans, key=lambda s: abs(sum(s) / 2 - value)), median)
 
-    def _rounded(
-        self, model: NumberModel, low: float, high: float, apart: float = math.nan
-    ) -> tuple[float, float]:
-        """A range to the digits that its width warrants. With `apart`, wider, but short of that."""
-        width = high - low if high > low else abs(low) * 1e-5
-        digits = 1 - math.floor(math.log10(width)) if 0 < width < math.inf else model.decimals
-        digits = min(digits, model.decimals, 300)
-        unit = 10.0**-digits
+    def _unit(self, model: NumberModel, width: float) -> float:
+        """What to round a range of this width to."""
         if self._column.kind != "number":
-            unit = 1.0 if model.decimals == 0 else 1 / 1440 if width > 0.01 else 1 / 86_400
-        if not max(abs(low), abs(high)) < 1e15 * unit:
-            return low, high
-        if math.isnan(apart):
-            ends = round(low / unit), round(high / unit)
-        else:
-            ends = math.floor(low / unit + 1e-6), math.ceil(high / unit - 1e-6)
-        first, last = (
-            end * unit if self._column.kind != "number" else round(end * unit, digits)
-            for end in ends
-        )
-        return (low, high) if first <= apart <= last else (first + 0.0, last + 0.0)
+            return 1.0 if model.decimals == 0 else 1 / 1440 if width > 0.01 else 1 / 86_400
+        digits = 1 - math.floor(math.log10(width / 2)) if 1e-300 < width < math.inf else math.inf
+        return 10.0 ** -min(digits, model.decimals)
 
     def _span(self, low: float, high: float) -> str:
         return " to ".join(dict.fromkeys(_shown(self._column, end) for end in (low, high)))
 
-    def _level(self, model: LevelModel, code: int, group: int) -> _Said:
-        shown, total = _shown(self._column, code), int(self._counts.sum())
-        if group >= 0:
-            levels, counts = model.levels_in(group)
-            others, size = levels != code, int(model.sizes[group])
-            if others.any():
-                count, labels = self._commonest(levels[others], counts[others], size)
-                rows = f"{size:,} {self._rows} with {self._condition(model, group)}"
-                share = "all" if count == size else f"{count:,} of the"
-                text = f"{shown}; {share} {rows} have {labels}"
-                return _Said(
-                    text, "level", expected=float(levels[others][0]), rests_on=self._rests_on
-                )
-        count = int(self._counts[code]) if code < len(self._counts) else 0
-        if not count:
-            shown = "has a value that no training row has"
-        elif count < _RARE * total:
-            shown += f" ({count:,} of {total:,} {self._rows})"
+    def _in_group(self, model: LevelModel, code: int, group: int) -> _Said | None:
+        """The levels that the rows of its group have."""
+        if group < 0 or code >= len(self._counts) or code in self._meant:
+            return None
+        levels, counts = model.levels_in(group)
+        others, size = levels != code, int(model.sizes[group])
+        if not others.any():
+            return None
+        count, labels = self._commonest(levels[others], counts[others], size)
+        share = "all" if count == size else f"{count:,} of the"
+        text = f"{share} {size:,} {self._rows} with {self._condition(model, group)} have {labels}"
+        return _Said(text, "level", expected=float(levels[others][0]), rests_on=self._rests_on)
+
+    def _in_column(self, code: int) -> _Said:
+        """The level that was meant, or those that the column has."""
         if (meant := self._meant.get(code)) is not None:
-            text = (
-                f"{shown}; probably {self._labels[meant]}, which {self._counts[meant]:,} rows have"
-            )
+            text = f"probably {self._labels[meant]}, which {self._counts[meant]:,} rows have"
             return _Said(text, "misspelling", expected=float(meant))
-        covered, labels = self._commonest(np.arange(len(self._counts)), self._counts, total)
-        if covered > total / 2 and count < _RARE * total:
-            return _Said(f"{shown}; most rows have {labels}", "level", expected=0.0)
-        return _Said(f"{shown}; the most common is {self._labels[0]}", "level", expected=0.0)
+        commoner = self._counts[: max(code, 1)]
+        covered, labels = self._commonest(np.arange(len(commoner)), commoner, self._total)
+        if covered > self._total / 2:
+            return _Said(f"most rows have {labels}", "level", expected=0.0)
+        return _Said(f"the most common is {self._labels[0]}", "level", expected=0.0)
 
     def _commonest(self, levels: np.ndarray, counts: np.ndarray, total: int) -> tuple[int, str]:
         """The rows that the first few levels cover, and their names."""
@@ -231,6 +234,14 @@ class Wording:
         limits = [f"at least {_shown(column, edge)}" for edge in divider.edges[:part][-1:]]
         limits += [f"under {_shown(column, edge)}" for edge in divider.edges[part:][:1]]
         return f"{_name(column)} {' but '.join(limits) or 'present'}"
+
+
+def _rounded(value: float, unit: float, how: Callable[[float], int] = round) -> float:
+    """A multiple of `unit`, as clean a decimal as there is; the value if it is finer than that."""
+    if not abs(value) < 1e15 * unit or 0 < abs(value) < 1e-12:
+        return value
+    steps = how(round(value / unit, 6))
+    return steps / round(1 / unit) if unit < 1 else steps * unit
 
 
 def _name(column: Column) -> str:

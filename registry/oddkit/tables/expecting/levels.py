@@ -232,7 +232,7 @@ def _choose(sample: Sample, column: int, shares: np.ndarray) -> list[tuple[list[
         return float(totals.max()), float(_PRIOR_WEIGHTS[totals.argmax(), 0])
 
     least = max(_LEAST_GAIN[0] * len(rows), _LEAST_GAIN[1])
-    options = [_divider(sample, feature) for feature in sample.contexts(column)]
+    options = [_divider(sample, feature) for feature in sample.neighbors(column).tolist()]
     ranked = sorted(((gain([each]), each) for each in options), key=lambda pair: -pair[0][0])
     if not ranked or ranked[0][0][0] < least:
         return []

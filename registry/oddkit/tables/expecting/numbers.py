@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oddkit.tables.expecting.batches import far_batches, is_scattered
 from oddkit.tables.expecting.expected import CERTAIN, Expected
 from oddkit.tables.expecting.folds import FOLDS, evenly
 from oddkit.tables.expecting.predictors import Rows
 from oddkit.tables.expecting.regression import Regression, fit_regression
 from oddkit.tables.expecting.sample import Sample
-from oddkit.tables.expecting.scales import resolution, usual_ends
+from oddkit.tables.expecting.scales import quantile, resolution, usual_ends
 from oddkit.tables.expecting.spread import Spread, fit_spread
 from oddkit.tables.expecting.tails import Tails
 
@@ -56,7 +57,13 @@ class NumberModel:
         scale, (low, high) = rows.scale(self.regression.feature), self.tails.usual
         found = scale.undo(middle + size * [[min(low, -1)], [0], [max(high, 1)]])
         exact = self.regression.exact & (size < _TIGHT + self.step * scale.slope(found[1]))
-        return Expected(surprise, alone, *np.where(exact, found[1], found.clip(*self.ends)))
+        # A range keeps to what the column has held, unless it is a row that lies at its very edge.
+        within = found.clip(*self.ends)
+        is_edge = (found[1] != within[1]) & (within[2] - within[0] < (found[2] - found[0]) / 4)
+        beyond = found.clip(0 if self.ends[0] >= 0 else None, np.inf)
+        is_edge &= ~np.isin(within[1], self.spread.usual)
+        found = np.where(exact, found[1], np.where(is_edge, beyond, within))
+        return Expected(surprise, alone, *found)
 
     def fill(self, rows: Rows, draws: np.ndarray) -> np.ndarray:
         """The value to put into each row's gap, given a draw for each from -1 to 1.
@@ -125,8 +132,17 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
     if np.count_nonzero(ordered != median) <= (len(ordered) >= 100):
         return _fit_constant(sample, column, median, len(ordered))
     step = resolution(ordered)
-    regression = fit_regression(sample, column, step)
-    misses = np.sort(_misses(regression, rows, rows.column(column), step)[0])
+    present, regression = len(rows) / len(sample.rows), fit_regression(sample, rows, column, step)
+    misses, _, size = _misses(regression, rows, rows.column(column), step)
+    # Where most values are one and the same, all the others look like a batch.
+    is_varied = np.mean(ordered == median) < 0.5
+    if is_varied and (wrong := _errors(sample, rows, column, misses, size)).any():
+        rows = rows.where(~wrong)
+        ordered, regression = (
+            np.sort(rows.column(column)),
+            fit_regression(sample, rows, column, step),
+        )
+        misses = _misses(regression, rows, rows.column(column), step)[0]
     return NumberModel(
         column,
         step,
@@ -134,9 +150,21 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
         usual_ends(ordered),
         fit_spread(rows, sample.scaled(column)[-1], ordered, step),
         regression,
-        Tails.fit(misses, _LEAST_WIDTH, _LEAST_WIDTH),
-        len(rows) / len(sample.rows),
+        Tails.fit(np.sort(misses), _LEAST_WIDTH, _LEAST_WIDTH),
+        present,
     )
+
+
+def _errors(
+    sample: Sample, rows: Rows, column: int, misses: np.ndarray, size: np.ndarray
+) -> np.ndarray:
+    """The rows that are in a batch of errors."""
+    wrong = np.zeros(len(rows), bool)
+    # A batch may have misled the model of the misses' size, so they are first looked at without it.
+    plain = misses * size / quantile(size, 0.5)
+    for batch in far_batches(plain, _LEAST_WIDTH) or far_batches(misses, _LEAST_WIDTH):
+        wrong |= batch & is_scattered(batch, rows.stacked(sample.neighbors(column)))
+    return wrong
 
 
 def _fit_constant(sample: Sample, column: int, value: np.ndarray, seen: int) -> ConstantModel:

@@ -13,7 +13,7 @@ import numpy as np
 from oddkit.tables.expecting.boosting import Boosted, boost
 from oddkit.tables.expecting.effects import Effect, fit_effect
 from oddkit.tables.expecting.linear import Linear, fit_linear, least_gain
-from oddkit.tables.expecting.predictors import Feature, Rows
+from oddkit.tables.expecting.predictors import FEW_LEVELS, Feature, Rows
 from oddkit.tables.expecting.sample import Sample
 from oddkit.tables.expecting.scales import Scale, quantile
 
@@ -21,6 +21,7 @@ _MOST_TERMS = 12
 _LEAST_SIZE = 0.01  # No column is trusted to be predictable to better than this many spreads.
 _EXTRAPOLATION = 0.3  # The share by which a line may be wrong beyond the values it was fitted on.
 _EXACT_SHARE = 0.7
+_MOST_RARE_TERMS = 3
 _VALUE_TREES = {
     "objective": "l2",
     "rounds": 40,
@@ -123,16 +124,24 @@ class _Line(NamedTuple):
     added: np.ndarray
 
 
-def fit_regression(sample: Sample, column: int, step: float) -> Regression:
-    """Learn to predict a column whose neighbouring values lie `step` apart."""
-    rows, many = (each.where(~np.isnan(each.column(column))) for each in (sample.rows, sample.many))
+def fit_regression(sample: Sample, rows: Rows, column: int, step: float) -> Regression:
+    """Learn from some of the sample's rows to predict a column of values `step` apart."""
+    is_same = sample.many is sample.rows
+    many = rows if is_same else sample.many.where(~np.isnan(sample.many.column(column)))
     values, groupings = rows.column(column), sample.groupings(column)
 
-    def effects_on(target: np.ndarray) -> list[Effect]:
-        return list(filter(None, (fit_effect(each, many, target) for each in groupings)))
+    def effects_on(target: np.ndarray, groupings: list[int]) -> list[Effect]:
+        tamed = _tamed(target, 2) if groupings else target
+        return list(filter(None, (fit_effect(each, many, target, tamed) for each in groupings)))
 
+    # A few levels have indicators instead, but a robust fit misses a small level that lies far out.
+    large = [
+        n
+        for n in groupings
+        if sample.features[n].level > FEW_LEVELS or sample.features[n].form != "code"
+    ]
     lines = [
-        _fit_line(sample, rows, n, effects_on(many.feature(n).clip(*sample.bounds[:, n])))
+        _fit_line(sample, rows, n, effects_on(many.feature(n), large))
         for n in sample.scaled(column)
     ]
     line = min(lines, key=lambda line: _misfit(line, rows.scale(line.feature), values, step))
@@ -141,9 +150,13 @@ def fit_regression(sample: Sample, column: int, step: float) -> Regression:
         (rows.feature(line.feature) != 0) & (line.added == 0)
     ]
     exact = bool(len(line.linear.terms) and obeyed.sum() > _EXACT_SHARE * len(obeyed) + 3)
-    if groupings and len(line.linear.terms) and not exact:
+    for _ in range(_MOST_RARE_TERMS * exact):
+        if (longer := _with_rare_term(sample, rows, line, rounding)) is None:
+            break
+        line = longer
+    if groupings and not exact:
         predicted, _ = line.linear.predict(_inputs(many, line.effects, line.linear.terms))
-        if more := effects_on(_tamed(many.feature(line.feature) - predicted)):
+        if more := effects_on(many.feature(line.feature) - predicted, groupings):
             line = _fit_line(sample, rows, line.feature, line.effects + more)
     return _with_trees(sample, rows, line, exact)
 
@@ -157,6 +170,33 @@ def _fit_line(sample: Sample, rows: Rows, feature: int, effects: list[Effect]) -
     predicted, added = linear.predict(known[linear.terms])
     linear = replace(linear, terms=candidates[linear.terms])
     return _Line(feature, effects, linear, target - predicted, added)
+
+
+def _with_rare_term(
+    sample: Sample, rows: Rows, line: _Line, rounding: np.ndarray | float
+) -> _Line | None:
+    """Add a term that mends rows which break an exact relation, such as a fee that is mostly 0.
+
+    A robust fit takes the few rows that have such a term for errors, and never finds it.
+    """
+    complete, near = line.added == 0, sample.neighbors(sample.features[line.feature].column)
+    candidates = np.array([n for n in near if sample.features[n].scale], np.intp)
+    obeyed = np.abs(line.misses) <= rounding
+    broken = np.flatnonzero(complete & ~obeyed)
+    if len(broken) < 4 or not len(candidates):
+        return None
+    known = rows.stacked(candidates)  # On their scales, a column's commonest value is 0.
+    ratios = np.nan_to_num(line.misses[broken] / known[:, broken], nan=0, posinf=0, neginf=0)
+    weights = np.array([np.median(each[each != 0]) if each.any() else 0 for each in ratios])
+    mended = complete & (np.abs(line.misses - weights[:, None] * known) <= rounding)
+    best = int(mended.sum(axis=1).argmax())
+    if mended[best].sum() < np.sum(complete & obeyed) + max(4, len(broken) // 10):
+        return None
+    terms, target = np.union1d(line.linear.terms, candidates[best]), rows.feature(line.feature)
+    inputs, kept = _inputs(rows, line.effects, terms), mended[best]
+    linear = Linear.weighted(terms, inputs[:, kept], target[kept], np.ones(kept.sum()))
+    predicted, added = linear.predict(inputs)
+    return _Line(line.feature, line.effects, linear, target - predicted, added)
 
 
 def _bounds(sample: Sample, inputs: np.ndarray) -> np.ndarray:
@@ -196,7 +236,7 @@ def _with_trees(sample: Sample, rows: Rows, line: _Line, exact: bool) -> Regress
     )
 
 
-def _tamed(misses: np.ndarray) -> np.ndarray:
+def _tamed(misses: np.ndarray, leeway: float = 1) -> np.ndarray:
     """Misses with the few largest cut down, so that wrong cells teach little."""
-    limit = quantile(np.abs(misses), min(0.995, 1 - 3 / max(len(misses), 12)))
+    limit = leeway * quantile(np.abs(misses), min(0.995, 1 - 3 / max(len(misses), 12)))
     return misses.clip(-limit, limit)

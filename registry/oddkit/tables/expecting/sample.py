@@ -4,7 +4,7 @@ import numpy as np
 
 from oddkit.tables.expecting.folds import evenly, table_hashes, training_folds
 from oddkit.tables.expecting.linear import least_gain, select
-from oddkit.tables.expecting.predictors import FEW_LEVELS, Rows, features_of
+from oddkit.tables.expecting.predictors import Rows, features_of
 from oddkit.tables.typed import TypedTable
 
 _SAMPLE_CELLS = 200_000
@@ -79,17 +79,16 @@ class Sample:
         wanted[twins] = wanted[twins + 1] = wanted[twins] | wanted[twins + 1]
         return block[wanted & ~barred]
 
+    def neighbors(self, column: int) -> np.ndarray:
+        """The features of the columns around one: their plain values, codes and calendar parts."""
+        found = (self._forms != "indicator") & ~self._is_log & (self.owners != column)
+        most = _MOST_GROUPINGS if self.is_wide else 2 * _MOST_CANDIDATES
+        return self._nearest(np.flatnonzero(found), column, most)
+
     def groupings(self, column: int) -> list[int]:
         """The features whose levels may each have a typical value of this column."""
         found = self._is_grouping & (self.owners != column)
-        found &= (self._forms != "code") | (self.bounds[1] > FEW_LEVELS)
         return self._nearest(np.flatnonzero(found), column, _MOST_GROUPINGS).tolist()
-
-    def contexts(self, column: int) -> list[int]:
-        """The features that may tell which level a category has."""
-        found = (self._forms != "indicator") & ~self._is_log & (self.owners != column)
-        most = _MOST_GROUPINGS if self.is_wide else 2 * _MOST_CANDIDATES
-        return self._nearest(np.flatnonzero(found), column, most).tolist()
 
     def tree_inputs(self, feature: int, terms: np.ndarray) -> np.ndarray:
         """The features that trees may cut: those of the linear terms, then the most related."""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _MOST_COMMON_LEVELS = 2000
 _LONGEST = 60
+_FEW_RARE_LEVELS = 8
 _SWAP_RATIO = 4  # Two real names hardly ever differ by a swap, so it needs less evidence.
 _EDIT_RATIO = 20
 _SHORTEST_WORD = 5  # Short words one letter apart are often both real: Iran and Iraq, Mon and Mo.
@@ -42,10 +43,14 @@ class Spellings:
                 self._codes.setdefault(shorter, []).append(code)
         # Among codes such as product numbers, being one character apart is the rule.
         close = {code for codes in self._codes.values() if len(codes) > 1 for code in codes}
-        self._are_codes = len(close) > max(4, common / 3)
+        numbered = sum(any(map(str.isdigit, key)) for key in self._keys)
+        self._are_codes = max(len(close), numbered) > max(4, common / 3)
+        self._has_long_tail = np.count_nonzero(levels.counts < _SWAP_RATIO) > _FEW_RARE_LEVELS
 
     def intended(self, label: str, count: int = 1) -> int | None:
         """The code of the level that a label of so many rows is a misspelling of, if any."""
+        if self._are_codes and (count > 1 or self._has_long_tail):
+            return None
         key = category_key(label)
         near = {code for shorter in _shortened(key) for code in self._codes.get(shorter, [])}
         for code in sorted(near):

@@ -71,7 +71,10 @@ def fit_spread(rows: Rows, feature: int, ordered: np.ndarray, step: float) -> Sp
     crowded = ordered[len(ordered) // 5] > 2 * ordered[edge] or ordered[edge] == 0
     negative = ordered.searchsorted(0.0)
     never_negative = crowded and negative <= min(3 + len(ordered) // 1000, len(ordered) // 150)
-    return Spread(feature, tails, _hollow(ordered, scaled, widths), usual, bool(never_negative))
+    hollow = _hollow(ordered, scaled, widths)
+    if hollow and hollow.edges[0] < usual[1] < hollow.edges[1]:
+        usual[1] = hollow.edges[0]
+    return Spread(feature, tails, hollow, usual, bool(never_negative))
 
 
 def _hollow(ordered: np.ndarray, scaled: np.ndarray, widths: np.ndarray) -> Hollow | None:

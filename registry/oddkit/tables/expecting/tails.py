@@ -7,7 +7,14 @@ import numpy as np
 _KNOTS = 8
 _SHAPES = (0.15, 1.0)  # Even a light tail is taken to be somewhat heavy, to be safe.
 _GAP = 3.0
-_MOST_WRONG = 10  # More far values than this are part of the column, however odd.
+_MOST_WRONG = 6
+
+
+def count_apart(ascending: np.ndarray, least_width: float, most: int) -> int:
+    """How many of the largest values, up to `most`, a wide gap sets apart from the rest."""
+    heights = ascending[::-1][: most + 1] - ascending[-1 - len(ascending) // 10]
+    apart = np.flatnonzero(heights[:-1] > _GAP * (heights[1:] + least_width))
+    return int(apart[-1]) + 1 if len(apart) else 0
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,7 @@ class Tail:
         A few values are left out altogether, if a wide gap sets them apart.
         """
         count = len(ascending)
-        heights = ascending[::-1][: min(_MOST_WRONG, count // 50) + 1] - ascending[-1 - count // 10]
-        apart = np.flatnonzero(heights[:-1] > _GAP * (heights[1:] + least_width))
-        if len(apart):
-            count -= apart[-1] + 1
+        count -= count_apart(ascending, least_width, min(_MOST_WRONG, count // 50))
         ascending = ascending[:count]
         top = min(max(3, count // 1000), count // 8)
         high = min(max(4 * top, 12), count // 3)
