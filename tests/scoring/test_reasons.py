@@ -54,7 +54,11 @@ def test_a_third_party_is_explained_by_what_it_looks_at_not_by_what_looks_odd():
     table.loc[7, ["a", "b", "c", "d", "e"]] = 50, 4, -40, 30, 20
     ranking = oddkit.score(table, SecondColumn(), contamination=0.2)
     assert ranking.top_rows[0] == 7
-    named = {reason.column for row in ranking.reasons(ranking.explained_rows) for reason in row}
+    named = {
+        reason.column
+        for row in ranking.reasons(ranking.flags.is_outlier.nonzero()[0])
+        for reason in row
+    }
     assert named == {"b"}
 
 
@@ -172,7 +176,7 @@ def test_dates_and_rare_and_unseen_categories_are_worded():
     ranking = oddkit.score(table)
     assert [row[0].text for row in ranking.reasons([1, 2])] == [
         "day 1924-03-01; most rows have 2024-03-01 to 2024-03-03",
-        "region Nroth (1 of 400 rows); probably North, which 245 rows have",
+        "region Nroth; probably a misspelling of North",
     ]
     later = oddkit.score(table.iloc[[5]].assign(region="Mars"), model=ranking.model)
     assert "most rows have North or South" in later.reasons([0])[0][0].text

@@ -69,7 +69,7 @@ def look_at(
     in_context = (values < expected.low) | (values > expected.high)
     in_context |= expected.surprise > np.maximum(expected.alone, _ODD * ~np.isnan(expected.low))
     mends, wild = expected.middle.copy(), expected.alone > _WILD
-    for column in np.flatnonzero(wild.any(axis=0)):
+    for column in np.flatnonzero(wild.any(axis=0)).tolist():
         # Nothing is learned from cells that are just as wrong.
         in_context[:, column] &= ~(wild[:, column] & wild[:, expectations.rests_on(column)].any(1))
     for column, model in enumerate(expectations.models):
@@ -78,13 +78,15 @@ def look_at(
     return Cells(table, folds, expected, in_context, mends)
 
 
-def blame(model: Model, cells: Cells, company: TypedTable) -> list[tuple[np.ndarray, np.ndarray]]:
+def blame(
+    model: Model, expectations: Expectations, cells: Cells, company: TypedTable
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return the rows and columns of each row's first cell, then of its second, and so on.
 
     Args:
         company: Rows to score the trials amid, for a detector that judges a row by its batch.
     """
-    expectations, table = model.expectations, cells.table
+    table = cells.table
     asked = None if model.detector.expectations_ is expectations else _Detector(model, company)
     rows, unnamed = np.arange(len(table)), ~table.gaps
     if table.offsets is not None:
@@ -94,7 +96,9 @@ def blame(model: Model, cells: Cells, company: TypedTable) -> list[tuple[np.ndar
     found, last_fall = [], np.full(len(rows), -1)
     for turn in range(_MOST_TURNS):
         at, suspicion = np.arange(len(rows)), _suspicion(expectations, cells, unnamed)
-        evidence, after = asked.trials(cells, suspicion, scores) if asked else (suspicion, None)
+        evidence, after = (
+            asked.trials(cells, suspicion, scores) if asked else (suspicion, suspicion)
+        )
         first = np.where(evidence.any(axis=1), evidence.argmax(axis=1), suspicion.argmax(axis=1))
         named = unnamed[at, first]
         found.append((turn, rows[named], first[named]))
@@ -135,10 +139,14 @@ def _suspicion(expectations: Expectations, cells: Cells, unnamed: np.ndarray) ->
     after = expectations.expect(cells.mended(rows, columns), cells.folds[rows])
     is_exact = (cells.expected.low == cells.expected.high)[rows, columns]
     place = suspects.cumsum(axis=1)[rows, columns]
+    # Any term mends an exact relation. Rows that break it alike should name the same one.
+    slight = np.where((suspects & (cells.expected.low == cells.expected.high)).any(axis=1), 2.2, 1)[
+        :, None
+    ]
     case = np.full(surprise.shape, -np.inf)
     case[rows, columns] = (
         2 * np.log(np.where(is_exact, worst[rows, 0], surprise[rows, columns]))
-        - (after.surprise + 2 * np.maximum(after.alone, 1)).sum(axis=1)
+        - (after.surprise + 2 * np.maximum(after.alone, slight[rows])).sum(axis=1)
         + _SLIP_BONUS * _is_slip(cells, rows, columns)
         - _CATEGORY_DISCOUNT * np.isnan(cells.expected.low[rows, columns])
         + np.where(is_exact, 0.3, 0.01) * place  # Totals stand after what they come from.

@@ -32,7 +32,9 @@ class Explainer:
     @functools.cached_property
     def expectations(self) -> Expectations:
         """The model of each column given the others."""
-        return self._model.expectations
+        expectations = self._model.expectations
+        assert expectations is not None, "a table of vectors has none"
+        return expectations
 
     def reasons(self, rows: TypedTable) -> list[list[Reason]]:
         """Return each row's reasons, the strongest first. Every row has at least one."""
@@ -73,7 +75,7 @@ class Explainer:
     def _explain(self, rows: TypedTable) -> list[list[Reason]]:
         cells = look_at(self.expectations, rows)
         found: list[list[Reason]] = [[] for _ in range(len(rows))]
-        for places, columns in blame(self._model, cells, self.table):
+        for places, columns in blame(self._model, self.expectations, cells, self.table):
             for column in np.unique(columns).tolist():
                 own = places[columns == column]
                 for row, reason in zip(own, self._worded(cells, own, column), strict=True):

@@ -173,7 +173,8 @@ class Wording:
             wider = _rounded(low, unit, math.floor), _rounded(high, unit, math.ceil)
             spans.append((low, high) if wider[0] <= value <= wider[1] else wider)
         text = f"most rows have {' or '.join(self._span(*span) for span in spans)}"
-        return _Said(text, "extreme", *min(spans, key=lambda s: abs(sum(s) / 2 - value)), median)
+        low, high = min(spans, key=lambda span: abs(sum(span) / 2 - value))
+        return _Said(text, "extreme", low, high, median)
 
     def _unit(self, model: NumberModel, width: float) -> float:
         """What to round a range of this width to."""
@@ -207,7 +208,13 @@ class Wording:
         covered, labels = self._commonest(np.arange(len(commoner)), commoner, self._total)
         if covered > self._total / 2:
             return _Said(f"most rows have {labels}", "level", expected=0.0)
-        return _Said(f"the most common is {self._labels[0]}", "level", expected=0.0)
+        if code:
+            return _Said(
+                f"the most common, {self._labels[0]}, has {self._counts[0]:,}",
+                "level",
+                expected=0.0,
+            )
+        return _Said("it is the most common", "level", expected=0.0)
 
     def _commonest(self, levels: np.ndarray, counts: np.ndarray, total: int) -> tuple[int, str]:
         """The rows that the first few levels cover, and their names."""

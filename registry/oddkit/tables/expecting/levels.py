@@ -208,7 +208,9 @@ def _rarity(counts: np.ndarray) -> np.ndarray:
     next_up = np.append(ascending, ascending[-1])[ends]
     apart = np.where(counts <= 2, np.log10(np.maximum(next_up / as_rare, 1)), 0)
     rarity = np.maximum.accumulate(-np.log10(as_rare / counts.sum()) + apart)
-    return rarity.clip(max=CERTAIN)
+    # Among thousands of customers, one with half the usual rows is rare by count, but not odd.
+    typical = counts[counts.cumsum().searchsorted(counts.sum() / 2)]
+    return np.minimum(rarity, np.minimum(2 * np.log10(np.maximum(typical / counts, 1)), CERTAIN))
 
 
 def _choose(sample: Sample, column: int, shares: np.ndarray) -> list[tuple[list[Divider], float]]:

@@ -137,7 +137,7 @@ def fit_linear(
             break
     terms = _mostly_present(terms, tame)
     for _ in range(_POLISHING_ROUNDS if len(terms) else 1):
-        complete = tame[terms].all(axis=0)
+        complete = np.logical_and.reduce(tame[terms])
         linear = Linear.weighted(terms, filled[terms], target, trust * complete + 1e-300)
         misses = (
             target - linear.means[-1] - linear.weights @ (filled[terms] - linear.means[:-1, None])

@@ -17,6 +17,7 @@ from oddkit.tables.expecting.tails import Tails
 
 _LEAST_WIDTH = 0.15  # Of a tail, in usual misses.
 _TIGHT = 0.05  # In spreads. Past this usual miss, as with gaps, an exact relation is exact no more.
+_MOST_PER_MISS = 2.5
 _SCARCE = 0.01
 _MOST_DECIMALS = 15
 
@@ -87,7 +88,9 @@ class NumberModel:
         values = rows.column(self.column)
         misses, middle, size = _misses(self.regression, rows, values, self.step)
         alone = np.maximum(self.spread.surprise(rows, values), self.presence)
-        return np.maximum(self.tails.surprise(misses), alone), alone, middle, size
+        # Where nearly all misses are 0, one of mere rounding is rare, but no surprise.
+        surprise = np.minimum(self.tails.surprise(misses), _MOST_PER_MISS * np.abs(misses))
+        return np.maximum(surprise, alone), alone, middle, size
 
 
 @dataclass(frozen=True)

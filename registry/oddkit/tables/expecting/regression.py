@@ -130,20 +130,18 @@ def fit_regression(sample: Sample, rows: Rows, column: int, step: float) -> Regr
     many = rows if is_same else sample.many.where(~np.isnan(sample.many.column(column)))
     values, groupings = rows.column(column), sample.groupings(column)
 
-    def effects_on(target: np.ndarray, groupings: list[int]) -> list[Effect]:
-        tamed = _tamed(target, 2) if groupings else target
-        return list(filter(None, (fit_effect(each, many, target, tamed) for each in groupings)))
-
     # A few levels have indicators instead, but a robust fit misses a small level that lies far out.
     large = [
         n
         for n in groupings
         if sample.features[n].level > FEW_LEVELS or sample.features[n].form != "code"
     ]
-    lines = [
-        _fit_line(sample, rows, n, effects_on(many.feature(n), large))
-        for n in sample.scaled(column)
-    ]
+    lines = []
+    for feature in sample.scaled(column):
+        target = many.feature(feature)
+        tamed = _tamed(target, 2) if large else target
+        effects = filter(None, (fit_effect(each, many, target, tamed) for each in large))
+        lines.append(_fit_line(sample, rows, feature, list(effects)))
     line = min(lines, key=lambda line: _misfit(line, rows.scale(line.feature), values, step))
     rounding = np.minimum(1.5 * step * rows.scale(line.feature).slope(values), 0.02) + 1e-4
     obeyed = (np.abs(line.misses) <= rounding)[
@@ -154,11 +152,33 @@ def fit_regression(sample: Sample, rows: Rows, column: int, step: float) -> Regr
         if (longer := _with_rare_term(sample, rows, line, rounding)) is None:
             break
         line = longer
-    if groupings and not exact:
-        predicted, _ = line.linear.predict(_inputs(many, line.effects, line.linear.terms))
-        if more := effects_on(many.feature(line.feature) - predicted, groupings):
-            line = _fit_line(sample, rows, line.feature, line.effects + more)
+    if groupings and not exact and (more := _partial_effects(many, line, groupings, large)):
+        line = _fit_line(sample, rows, line.feature, line.effects + more)
     return _with_trees(sample, rows, line, exact)
+
+
+def _partial_effects(
+    rows: Rows, line: _Line, groupings: list[int], tried: list[int]
+) -> list[Effect]:
+    """Each grouping's effect on what the line's other terms leave, such as a product's unit price.
+
+    A grouping's own first effect is not taken off: it would carry a row's value into other folds.
+    """
+    linear, shared = line.linear, len(rows.features)
+    known = np.nan_to_num(_inputs(rows, line.effects, linear.terms) - linear.means[:-1, None])
+    sources = np.array(
+        [-1 if n < shared else line.effects[n - shared].feature for n in linear.terms]
+    )
+    left = rows.feature(line.feature) - linear.means[-1] - linear.weights @ known
+    tamed, found = _tamed(left, 2), []
+    for grouping in groupings:
+        own = sources == grouping
+        if own.any() and not own.all():
+            partial = left + linear.weights[own] @ known[own]
+            found.append(fit_effect(grouping, rows, partial, _tamed(partial, 2)))
+        elif not own.all() or grouping not in tried:
+            found.append(fit_effect(grouping, rows, left, tamed))
+    return list(filter(None, found))
 
 
 def _fit_line(sample: Sample, rows: Rows, feature: int, effects: list[Effect]) -> _Line:

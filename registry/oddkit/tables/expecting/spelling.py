@@ -35,7 +35,7 @@ class Spellings:
 
     def __init__(self, levels: "Levels") -> None:
         self._counts = levels.counts
-        common = min(np.count_nonzero(levels.counts >= _SWAP_RATIO), _MOST_COMMON_LEVELS)
+        common = min(int(np.sum(levels.counts >= _SWAP_RATIO)), _MOST_COMMON_LEVELS)
         self._keys = [category_key(label) for label in levels.labels[:common]]
         self._codes: dict[str, list[int]] = {}
         for code, key in enumerate(self._keys):
