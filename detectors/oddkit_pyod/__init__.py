@@ -43,11 +43,11 @@ def _wrapped(model: str, about: dict[str, Any]) -> type[oddkit.Detector]:
         parameters=exceptions.PARAMETERS.get(model),
         mixin=exceptions.MIXINS.get(model),
         __name__=f"PyOD{title}",
-        __doc__=_page(model, title, about),
         complexity="{time} time; {space} memory".format_map(about["complexity"]),
         contract_exceptions=exceptions.departures(model),
     )
     made.check_declarations = classmethod(_trusted)
+    made.__doc__ = _page(model, title, about, made.__doc__)
     made.capabilities = exceptions.capabilities(model, made.capabilities)
     made.references = (*papers.references(model), *made.references)
     return made
@@ -57,8 +57,9 @@ def _trusted(cls: type) -> None:
     """Checking these schemas, as the tests do, would slow every command by a tenth of a second."""
 
 
-def _page(model: str, title: str, about: dict[str, Any]) -> str:
-    """A docstring, mostly in the catalogue's words."""
+def _page(model: str, title: str, about: dict[str, Any], usual: str) -> str:
+    """A docstring, from the catalogue and from the one that any wrapped estimator gets."""
+    summary, formula = usual.partition("## When to use it")[0].split("## Formula")
     needs = _needs(model, about)
     failures = [about["avoid_when"], *about["weaknesses"]]
     # The manual runs an example for a detector that has none of its own.
@@ -68,7 +69,8 @@ def _page(model: str, title: str, about: dict[str, Any]) -> str:
         [
             f"PyOD's {title}: {about['full_name']}.",
             "## Formula",
-            f"That of `{about['class_path']}`, unchanged. {exceptions.NOTES.get(model, '')}",
+            f"In PyOD's words: {summary.strip()}",
+            f"{formula.strip()} {exceptions.NOTES.get(model, '')}".strip(),
             "## When to use it",
             f"To compare with figures made with PyOD. In PyOD's words: {about['best_for']}.",
             "## When it fails",

@@ -42,28 +42,43 @@ _COUNT_OR_SHARE = {
 }
 _SAMPLES = {"pattern": "^auto$", **_COUNT_OR_SHARE}
 _POWER = {"type": "number", "minimum": 1}
+_COUNT = {"minimum": 1}
+_METRIC = {
+    "enum": [
+        *("minkowski", "euclidean", "manhattan", "chebyshev", "cosine", "cityblock", "l1", "l2"),
+        *("braycurtis", "canberra", "correlation", "hamming", "jaccard", "mahalanobis"),
+        *("seuclidean", "sqeuclidean"),
+    ]
+}
 # Limits that refuse a mistyped config before it runs, and types that the docstrings get wrong.
 PARAMETERS: dict[str, dict[str, dict[str, Any]]] = {
     "abod": {"n_neighbors": {"minimum": 3}, "method": {"enum": ["fast", "default"]}, "p": _POWER},
     # With two clusters, PyOD fails unless one is several times the size of the other.
     "cblof": {"n_clusters": {"minimum": 3}, "alpha": _SHARE},
     "cof": {"n_neighbors": {"minimum": 2}, "method": {"enum": ["fast", "memory"]}},
-    "gmm": {"n_components": {"minimum": 1}},
+    "gmm": {"n_components": _COUNT},
     "hbos": {"n_bins": {"minimum": 3, "pattern": "^auto$"}, "alpha": _SHARE, "tol": _SHARE},
     "iforest": {
-        "n_estimators": {"minimum": 1},
+        "n_estimators": _COUNT,
         "max_samples": _SAMPLES,
         "max_features": _COUNT_OR_SHARE,
     },
-    "inne": {"n_estimators": {"minimum": 1}, "max_samples": _SAMPLES},
+    "inne": {"n_estimators": _COUNT, "max_samples": _SAMPLES},
     "knn": {
-        "n_neighbors": {"minimum": 1},
+        "n_neighbors": _COUNT,
         "method": {"enum": ["largest", "mean", "median"]},
+        "metric": _METRIC,
         "p": _POWER,
     },
-    "loda": {"n_bins": {"minimum": 2, "pattern": "^auto$"}, "n_random_cuts": {"minimum": 1}},
-    "lof": {"n_neighbors": {"minimum": 1}, "p": _POWER},
-    "ocsvm": {"kernel": {"enum": ["rbf", "linear", "poly", "sigmoid"]}, "nu": _SHARE},
+    "loda": {"n_bins": {"minimum": 2, "pattern": "^auto$"}, "n_random_cuts": _COUNT},
+    "lof": {"n_neighbors": _COUNT, "metric": _METRIC, "p": _POWER},
+    "mcd": {"support_fraction": {"exclusiveMinimum": 0, "maximum": 1}},
+    "ocsvm": {
+        "kernel": {"enum": ["rbf", "linear", "poly", "sigmoid"]},
+        "nu": _SHARE,
+        "gamma": {"exclusiveMinimum": 0, "pattern": "^(auto|scale)$"},
+    },
+    "pca": {"n_components": {"exclusiveMinimum": 0}, "n_selected_components": _COUNT},
     "suod": {"random_state": {}},
     "sod": {
         "n_neighbors": {"minimum": 3},

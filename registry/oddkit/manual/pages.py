@@ -22,11 +22,21 @@ from oddkit.manual import markup
 from oddkit.manual.evidence import Evidence, figure
 from oddkit.manual.showcase import showcase
 from oddkit.protocols import Protocol
+from oddkit.reports.wording import capital
 from oddkit.terminal import progress_bar
 
 Page = tuple[str, str | bytes]
 LEADERBOARDS = "leaderboards.md"
-PUBLIC_MODULES = ("neighbors", "checks", "data", "experiments", "scoring", "models", "tables")
+PUBLIC_MODULES = (
+    "neighbors",
+    "trees",
+    "checks",
+    "data",
+    "experiments",
+    "scoring",
+    "models",
+    "tables",
+)
 TAKES = {
     "matrix": "a matrix of numbers",
     "graph": "a neighbour graph",
@@ -166,6 +176,7 @@ _TEMPLATES.globals.update(CAPABILITIES=CAPABILITIES, version=metadata.version("o
 _TEMPLATES.filters.update(
     allowed=allowed_values,
     as_json=lambda value: json.dumps(value, ensure_ascii=False),
+    capital=capital,
     cell=markup.cell,
     description=_description,
     figure=figure,

@@ -141,7 +141,7 @@ def _declarations(signature: Signature, seeded: bool) -> dict[str, Any]:
     unsure = ["training-rows", "row-order", "threads", "finite-scores"]
     unsure += ["batch-independence"] * signature.like_pyod  # scikit-learn promises it.
     sections = {
-        "Formula": "\n\n".join([f"The score of `{title}`; higher is more unusual.", *more]),
+        "Formula": "\n\n".join([*more, f"The score is that of `{title}`, higher for outliers."]),
         "When to use it": f"To run `{title}` beside other detectors.",
         "When it fails": f"Where `{title}` does: see its own documentation.",
     }
