@@ -16,7 +16,7 @@ from benchmarks.harness import best_time, duration, isolated, print_table
 from benchmarks.scoring import ODDKIT, measure
 
 PIECE = 500_000
-BYTES_IN_ROW = 105  # Of the CSV.
+BYTES_IN_ROW = 94  # Of the CSV.
 TRAINING_ROWS = 1_000_000
 
 
@@ -76,7 +76,7 @@ def streaming(folder: Path, model: str, rows: int, suffixes: tuple[str]) -> Iter
         table, out = folder / f"later.{suffix}", folder / f"out.{suffix}"
         isolated("benchmarks.gate:write_orders", str(table), TRAINING_ROWS, rows)
         arguments = ["score", str(table), "--model", model, "--out", str(out)]
-        seconds, peak = measure(ODDKIT, arguments, 1, seconds=3600)
+        seconds, peak = measure(ODDKIT, arguments, 1, timeout=3600)
         size = f"{table.stat().st_size / 1e9:.2f} GB"
         yield [suffix, f"{rows:,}", size, duration(seconds), f"{peak:,.0f} MB"]
         table.unlink()

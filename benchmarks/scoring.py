@@ -47,12 +47,14 @@ def write_claims(path: str, rows: int) -> None:
     table.to_csv(path, index=False, float_format="%.10g")
 
 
-def measure(code: str, arguments: Sequence[str], repeats: int) -> tuple[float, float]:
+def measure(
+    code: str, arguments: Sequence[str], repeats: int, timeout: float = 120
+) -> tuple[float, float]:
     """The best time of a whole Python process, and its peak megabytes."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        finished = run_limited([sys.executable, "-c", code + PEAK, *arguments])
+        finished = run_limited([sys.executable, "-c", code + PEAK, *arguments], timeout)
         times.append(time.perf_counter() - start)
         if finished.returncode:
             raise click.ClickException(finished.stderr)

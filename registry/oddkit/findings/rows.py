@@ -42,6 +42,10 @@ class Batch:
     typed: TypedTable
     departures: Sequence[Departure] = ()
 
+    def take(self, own: np.ndarray) -> "Batch":
+        """A copy of the cells at these positions in the batch."""
+        return Batch(self.rows[own], self.table.take(own), self.typed.take(own))
+
     def holding(self, rows: np.ndarray) -> np.ndarray:
         """Where those of these ascending positions that lie in the batch are in it."""
         start, stop = rows.searchsorted([self.rows[0], self.rows[-1] + 1])
@@ -54,6 +58,10 @@ class Rows(Protocol):
     @property
     def name(self) -> str:
         """The file's name, or "the table"."""
+
+    @property
+    def kept(self) -> Sequence[Batch]:
+        """Rows that are at hand without a pass."""
 
     def __len__(self) -> int: ...
 
@@ -68,6 +76,11 @@ class WholeTable:
     name: str
     batch: Batch
 
+    @property
+    def kept(self) -> Sequence[Batch]:
+        """All rows."""
+        return [self.batch]
+
     def __len__(self) -> int:
         return len(self.batch.rows)
 
@@ -81,8 +94,17 @@ class Excerpt:
 
     def __init__(self, rows: Rows) -> None:
         self._rows = rows
-        self._parts: list[Batch] = [rows.batch] if isinstance(rows, WholeTable) else []
+        self._parts: list[Batch] = []
         self._where: dict[int, tuple[int, int]] = {}
+        for part in rows.kept:
+            self._keep(part)
+
+    def _keep(self, part: Batch) -> None:
+        if not isinstance(self._rows, WholeTable):
+            self._where |= {
+                row: (len(self._parts), at) for at, row in enumerate(part.rows.tolist())
+            }
+        self._parts.append(part)
 
     def fetch(self, *wanted: Iterable[int]) -> None:
         """Keep the rows at these positions, in one pass for all."""
@@ -94,10 +116,7 @@ class Excerpt:
         rows = np.array(sorted(new or [0]))
         for batch in self._rows.batches():
             if len(own := batch.holding(rows)):
-                part = Batch(batch.rows[own], batch.table.take(own), batch.typed.take(own))
-                where = {row: (len(self._parts), at) for at, row in enumerate(part.rows.tolist())}
-                self._where |= where
-                self._parts.append(part)
+                self._keep(batch.take(own))
             if batch.rows[-1] >= rows[-1]:
                 break
 

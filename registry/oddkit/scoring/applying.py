@@ -11,6 +11,7 @@ from oddkit.findings import Batch, Departure, Rows, Scores, Survey, WholeTable
 from oddkit.findings.scores import SpooledScores
 from oddkit.gate import Breakage, Tally, find_shifts
 from oddkit.models import Model
+from oddkit.scoring.leaders import Leaders
 from oddkit.sorting import Spool
 from oddkit.tables import Preparation, Table, TableReader, TypedTable
 
@@ -93,6 +94,7 @@ class StreamedTable:
     preparation: Preparation
     breakage: Breakage
     length: int
+    kept: Sequence[Batch]
     on_progress: Callable[[float], object]
 
     @property
@@ -146,7 +148,7 @@ def apply_streamed(
     """
     preparation, assumed = model.preparation, None if is_gate else Breakage()
     while True:
-        tally, survey = Tally(preparation), Survey(preparation)
+        tally, survey, leaders = Tally(preparation), Survey(preparation), Leaders()
         scores, judged = Spool(np.float64), Spool(np.float64)
         for table in reader.batches():
             prepared = Prepared.of(table, preparation)
@@ -154,6 +156,7 @@ def apply_streamed(
             assumed = find_shifts(preparation, tally) if assumed is None else assumed
             own, sound, batch = _score(prepared, model, assumed)
             survey.add(batch)
+            leaders.add(batch, sound)
             scores.append(own)
             if assumed.shifts:
                 judged.append(sound)
@@ -164,7 +167,7 @@ def apply_streamed(
         if (breakage.columns, breakage.misleading) == (assumed.columns, assumed.misleading):
             break
         assumed = breakage
-    rows = StreamedTable(reader, preparation, breakage, len(scores), on_progress)
+    rows = StreamedTable(reader, preparation, breakage, len(scores), leaders.batches, on_progress)
     ranked = SpooledScores(scores)
     without = SpooledScores(judged) if len(judged) else ranked
     return Scored(rows, ranked, without, survey, breakage, tally.notes())
