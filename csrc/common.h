@@ -46,8 +46,8 @@ INLINE const double *row_of(const odd_table *table, int64_t row) {
 INLINE bool is_lean(const odd_table *table) { return table->singles || table->divisors; }
 INLINE int64_t stored_columns(const odd_table *table) { return table->columns - !!table->divisors; }
 
-/* For scalars or vectors. A zero row's second divisor is infinite. */
-#define UNIT_VALUE(value, divisors) ((value) / (divisors)[0] / (divisors)[1] + 0.0)
+/* For scalars or vectors. The second divisor is kept as its inverse, which is 0 for a zero row. */
+#define UNIT_VALUE(value, divisors) ((value) / (divisors)[0] * (divisors)[1] + 0.0)
 
 /* Writes `count` columns of any table's row, from column `first` on. */
 INLINE void read_columns(const odd_table *table, int64_t row, int64_t first, int64_t count,
@@ -59,7 +59,7 @@ INLINE void read_columns(const odd_table *table, int64_t row, int64_t first, int
     if (!table->divisors) return;
     const double *divisors = table->divisors + 2 * row;
     for (int64_t j = 0; j < stored; j++) out[j] = UNIT_VALUE(out[j], divisors);
-    if (stored < count) out[stored] = divisors[1] == INFINITY;
+    if (stored < count) out[stored] = divisors[1] == 0;
 }
 
 INLINE double value_at(const odd_table *table, int64_t row, int64_t column) {

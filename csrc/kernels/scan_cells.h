@@ -31,27 +31,45 @@ typedef struct {
 
 static Tour tour_open(Worker *worker, Tours *tours) {
     return (Tour){tours, worker, visitors_open(worker, &tours->ranking, tours->most_visitors),
-                  TAKE(&worker->scratch, worker->job, Entry, tours->most_visitors * tours->k),
+                  TAKE(&worker->scratch, worker->job, Entry, (tours->most_visitors + 1) * tours->k),
                   NULL};
 }
 
-/* Offers a visitor its keys against the hosts, and them theirs. `limits` are the hosts'. */
-INLINE void offer_both_ways(const Tour *tour, int32_t visitor, const float *keys, Side hosts,
-                            float *limits) {
+/* The hits among the keys of some visitors, as positions in all those keys. */
+INLINE int sift_visitors(const Tour *tour, const int32_t *chosen, int count, Side hosts, const float *host_limits, Hits *hits) {
+    int64_t k = tour->tours->k;
+    int found = 0;
+    for (int i = 0; i < count; i++) {
+        float limit = host_limits ? -INFINITY : shortlist_limit(tour->lists + chosen[i] * k, k);
+        found += sift_from(tour->visitors.keys, i * KEYS_STRIDE, hosts.count, limit, host_limits, hits + found);
+    }
+    return found;
+}
+
+/* Offers some visitors their keys against a cell's hosts, and the hosts theirs. `limits` is this
+ * worker's copy of the hosts'. */
+static void offer_both_ways(const Tour *tour, const int32_t *chosen, int count, int64_t cell, Side hosts, float *limits) {
     const Tours *tours = tour->tours;
     const int32_t *members = tours->ranking.cells->members + hosts.first;
+    const float *keys = tour->visitors.keys;
     int64_t k = tours->k;
-    Entry *own = tour->lists + visitor * k;
-    Hits hits[STRIP / BATCH];
-    for (int i = 0, count = sift(keys, hosts.count, shortlist_limit(own, k), limits, hits);
-         i < count;) {
-        int64_t at = take_hit(hits, &i);
-        shortlist_offer(own, k, entry_for(keys[at], members[at]));
-        if (keys[at] > limits[at]) continue;
-        Entry *list = tours->lists + (hosts.first + at) * k;
-        shortlist_offer(list, k, entry_for(keys[at], tour->rows[visitor]));
-        tours->limits[hosts.first + at] = limits[at] = shortlist_limit(list, k);
+    Entry *host_lists = tours->lists + hosts.first * k;
+    Hits hits[PANEL * STRIP / BATCH], host_hits[PANEL * STRIP / BATCH];
+    int for_hosts = sift_visitors(tour, chosen, count, hosts, limits, host_hits);
+    for (int i = 0; i < for_hosts; i++)
+        shortlist_prefetch(host_lists + (host_hits[i].first % KEYS_STRIDE + __builtin_ctzll(host_hits[i].bits)) * k, k);
+    for (int i = 0, found = sift_visitors(tour, chosen, count, hosts, NULL, hits); i < found;) {
+        uint32_t at = take_hit(hits, &i);
+        shortlist_offer(tour->lists + chosen[at / KEYS_STRIDE] * k, k, entry_for(keys[at], members[at % KEYS_STRIDE]));
     }
+    if (!for_hosts) return;
+    mutex_lock(&tours->locks[cell]);
+    for (int i = 0; i < for_hosts;) {
+        uint32_t at = take_hit(host_hits, &i), host = at % KEYS_STRIDE;
+        shortlist_offer(host_lists + host * k, k, entry_for(keys[at], tour->rows[chosen[at / KEYS_STRIDE]]));
+        tours->limits[hosts.first + host] = limits[host] = shortlist_limit(host_lists + host * k, k);
+    }
+    mutex_unlock(&tours->locks[cell]);
 }
 
 /* Compares the chosen visitors with a cell's rows. At home, visitor 0 is the row in slot `home`. */
@@ -64,8 +82,10 @@ static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, in
     for (int64_t first = begin & -PANEL; first < end; first += STRIP) {
         Side hosts = {&cells->panels, cells->panels.offsets, first, MIN(STRIP, end - first)};
         int64_t strangers = MAX(begin - first, 0); /* the last cell's rows in the first panel */
-        float limits[STRIP] = {0};
+        float limits[STRIP], floors[PANEL];
+        for (int i = 0; i < PANEL; i++) floors[i] = i < strangers ? INFINITY : 0;
         if (mutual) {
+            memset(limits, 0, round_up(hosts.count, BATCH) * sizeof *limits);
             mutex_lock(&tours->locks[cell]);
             memcpy(limits + strangers, tours->limits + first + strangers,
                    (hosts.count - strangers) * sizeof *limits);
@@ -73,19 +93,19 @@ static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, in
         }
         for (int64_t done = 0; done < count && keep_going(tour->worker); done += PANEL) {
             int some = MIN(PANEL, count - done);
+            for (int i = 0; i < some; i++) shortlist_prefetch(tour->lists + chosen[done + i] * tours->k, tours->k);
             compare(&tour->visitors, chosen + done, some, hosts);
-            if (mutual) mutex_lock(&tours->locks[cell]);
             for (int i = 0; i < some; i++) {
                 float *keys = tour->visitors.keys + i * KEYS_STRIDE;
                 int64_t visitor = chosen[done + i], self = home + visitor - first;
-                for (int64_t at = 0; at < strangers; at++) keys[at] = INFINITY;
+                UNROLLED_FOR (int at = 0; at < PANEL; at += LANES)
+                    vf_store(keys + at, vf_max(vf_load(keys + at), vf_load(floors + at)));
                 if (home >= 0 && self >= 0 && self < hosts.count) keys[self] = INFINITY;
-                if (mutual) offer_both_ways(tour, visitor, keys, hosts, limits);
-                else
+                if (!mutual)
                     shortlist_offer_strip(tour->lists + visitor * tours->k, tours->k, keys,
                                           hosts.count, cells->members, first);
             }
-            if (mutual) mutex_unlock(&tours->locks[cell]);
+            if (mutual) offer_both_ways(tour, chosen + done, some, cell, hosts, limits);
         }
     }
 }
@@ -119,7 +139,7 @@ static void exchange_lists(const Tour *tour, bool is_back) {
         mutex_lock(&tours->locks[cell]);
         for (; slot < MIN(end, cells->starts[cell + 1]); slot++) {
             Entry *own = tour->lists + (slot - begin) * k, *shared = tours->lists + slot * k;
-            if (is_back) shortlist_merge(shared, own, k);
+            if (is_back) shortlist_merge(shared, own, k, tour->lists + tours->most_visitors * k);
             else memcpy(own, shared, k * sizeof *own);
             tours->limits[slot] = shortlist_limit(shared, k);
         }
@@ -202,7 +222,8 @@ INLINE bool keys_blur(const Gauge *gauge, double distance) {
 /* Measures each query's shortlist. If that is not full, or keys blur, the query is left over. */
 static void measure_answers(Worker *worker, void *context) {
     Tours *tours = context;
-    Search *search = tours->search;
+    Search *search = &(Search){.index = tours->search->index, .queries = tours->search->queries, .k = tours->k,
+        .distances = tours->search->distances, .indices = tours->search->indices}; /* no list holds its own row */
     const odd_index *index = search->index;
     Collector c;
     collector_open(&c, worker, search);
@@ -215,7 +236,6 @@ static void measure_answers(Worker *worker, void *context) {
                                                tours->lengths[at]));
             for (int64_t i = 0; i < tours->k && rows[i] >= 0; i++)
                 c.waiting.rows[c.waiting.count++] = rows[i];
-            if (search->drops_self) c.waiting.rows[c.waiting.count++] = query;
             collector_settle(&c);
             if (c.found_count == search->k && !keys_blur(&c.gauge, c.radius))
                 collector_deliver(&c, query, NULL);
@@ -243,7 +263,7 @@ static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
            cell_size = (double)slots / cells->count;
     tours.lengths = own ? cells->panels.lengths : TAKE(&scratch, job, float, count);
     if (own) {
-        tours.lists = (Entry *)search->distances;
+        tours.lists = search->distances;
         tours.limits = TAKE(&scratch, job, float, slots);
         tours.locks = TAKE(&scratch, job, Mutex, cells->count);
         job_run(job, cells->count, 1, cell_size * cell_size * pair_cycles, stay_home, &tours);

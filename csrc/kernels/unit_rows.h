@@ -8,7 +8,7 @@ INLINE void find_divisors(const double *row, int64_t d, double *divisors) {
         most = vd_max(vd_abs(load_up_to(row + j, d - j)), most);
     double largest = 0, squares = 0;
     UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) largest = MAX(largest, most[lane]);
-    divisors[0] = 1, divisors[1] = INFINITY;
+    divisors[0] = 1, divisors[1] = 0;
     if (largest == 0) return;
     for (int64_t first = 0; first < d; first += SUMS)
         UNROLLED_FOR (int part = 0; part < PARTS; part++) {
@@ -17,7 +17,7 @@ INLINE void find_divisors(const double *row, int64_t d, double *divisors) {
             sums[part] += value * value;
         }
     UNROLLED_FOR (int i = 0; i < SUMS; i++) squares += sums[i / DOUBLE_LANES][i % DOUBLE_LANES];
-    divisors[0] = largest, divisors[1] = sqrt(squares);
+    divisors[0] = largest, divisors[1] = 1 / sqrt(squares);
 }
 
 static void scale_rows(Worker *worker, void *context) {
