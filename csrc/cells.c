@@ -80,34 +80,34 @@ static void learn_centres(Builder *builder, const int32_t *rows, int64_t count, 
     }
 }
 
-static void build(Job *job, odd_cells *cells, int64_t k, Arena *scratch) {
+static void build(Job *job, odd_cells *cells, Arena *scratch) {
     const odd_index *index = cells->index;
     const odd_table *table = &index->table;
     int64_t n = table->rows, d = table->columns, count = 0;
     Builder builder = {job, cells, TAKE(scratch, job, double, cells->count *d),
                        TAKE(scratch, job, int32_t, cells->count)};
     int32_t *rows = TAKE(scratch, job, int32_t, n), *homes = TAKE(scratch, job, int32_t, n);
-    cells->members = TAKE(&cells->memory, job, int32_t, n);
+    cells->members = TAKE(&cells->memory, job, int32_t, n + BATCH);
     cells->starts = TAKE(&cells->memory, job, int32_t, cells->count + 1);
     cells->of_row = TAKE(&cells->memory, job, int32_t, n);
-    cells->centres = panels_take(&cells->memory, job, index->metric, cells->count, d, false);
+    cells->centres =
+        panels_take(&cells->memory, job, index->metric, cells->count, d, cells_panel_kind(cells));
     if (!job_ok(job)) return;
     for (int32_t row = 0; row < n; row++)
-        if (index->scan->copies_before[row] <= k) rows[count++] = row;
+        if (index->scan->copies_before[row] <= cells->k) rows[count++] = row;
     cells->count = MIN(cells->count, count);
 
     learn_centres(&builder, rows, count, homes, scratch);
-    rank(job, (Ranking){cells, table, rows, count == n ? &index->scan->panels : NULL, 1, homes},
-         count);
+    const Panels *packed = count == n && !cells->spare ? &index->scan->panels : NULL;
+    rank(job, (Ranking){cells, table, rows, packed, 1, homes}, count);
     regroup(&builder, rows, homes, count);
     /* A cell's tiles begin at any panel, so the last may reach into one more batch. */
-    cells->panels = panels_take(&cells->memory, job, index->metric, count + BATCH, d, false);
-    panels_fill(job, (Packing){index, table, cells->members, &cells->panels}, count);
+    cells->panels =
+        panels_take(&cells->memory, job, index->metric, count + BATCH, d, cells_panel_kind(cells));
     if (!job_ok(job)) return;
-    int64_t spare = round_up(count, BATCH);
-    memset(words_of(&cells->panels, spare), 0, BATCH * cells->panels.width * sizeof(int32_t));
-    for (int i = 0; i < BATCH; i++)
-        cells->panels.steps[spare + i] = cells->panels.offsets[spare + i] = 0;
+    for (int64_t slot = count; slot < count + BATCH; slot++)
+        cells->members[slot] = cells->members[0];
+    panels_fill(job, (Packing){index, table, cells->members, &cells->panels}, count + BATCH);
     memset(cells->of_row, -1, n * sizeof *cells->of_row);
     for (int32_t cell = 0; cell < cells->count; cell++)
         for (int64_t slot = cells->starts[cell]; slot < cells->starts[cell + 1]; slot++)
@@ -115,14 +115,14 @@ static void build(Job *job, odd_cells *cells, int64_t k, Arena *scratch) {
 }
 
 int odd_cells_build(odd_options options, const odd_index *index, int64_t count, int64_t k,
-                    odd_cells **out) {
+                    int64_t spare, odd_cells **out) {
     Job job = {.options = options};
     odd_cells *cells = *out = calloc(1, sizeof *cells);
     if (!cells) return ODD_NO_MEMORY;
     cells->index = index;
-    cells->count = count;
+    cells->count = count, cells->k = k, cells->spare = spare;
     Arena scratch = {0};
-    build(&job, cells, k, &scratch);
+    build(&job, cells, &scratch);
     arena_free(&scratch);
     if (!job_ok(&job)) odd_cells_free(cells), *out = NULL;
     return job_end(&job);

@@ -6,13 +6,17 @@
 
 struct odd_cells {
     const odd_index *index;
-    int64_t count;
+    int64_t count, k, spare;
     int32_t *members; /* the rows, cell by cell; a row's place here is its slot */
     int32_t *starts;  /* each cell's first slot, and then the number of slots */
     int32_t *of_row;
     Panels panels, centres;
     Arena memory;
 };
+
+INLINE int cells_panel_kind(const odd_cells *cells) {
+    return cells->spare ? COARSE_PANELS : FINE_PANELS;
+}
 
 /* Asks for the mean of each cell's members. */
 typedef struct {

@@ -76,11 +76,17 @@ INLINE const double *read_row(const odd_table *table, int64_t row, double *room)
     return room;
 }
 
+INLINE const char *stored_at(const odd_table *table, int64_t row, int64_t column) {
+    int64_t at = row * stored_columns(table) + column;
+    return table->singles ? (const char *)(table->singles + at)
+                          : (const char *)(table->values + at);
+}
+
 /* Asks for the start of a row, after which the processor fetches the rest unasked. */
 INLINE void prefetch_row(const odd_table *table, int64_t row) {
-    int64_t size = stored_columns(table) * (table->singles ? sizeof(float) : sizeof(double));
-    const char *start = table->singles ? (const char *)table->singles : (const char *)table->values;
-    for (int64_t i = 0; i < MIN(size, 1024); i += 64) __builtin_prefetch(start + row * size + i);
+    const char *start = stored_at(table, row, 0);
+    int64_t size = stored_at(table, row + 1, 0) - start;
+    for (int64_t i = 0; i < MIN(size, 1024); i += 64) __builtin_prefetch(start + i);
 }
 
 INLINE bool same_row(const double *a, const double *b, int64_t columns) {

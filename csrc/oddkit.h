@@ -63,10 +63,13 @@ void odd_index_free(odd_index *index);
 int odd_nearest(odd_options options, const odd_index *index, odd_table queries, int64_t k,
                 double *distances, int64_t *indices);
 
-/* Groups the rows of a scan into at most `count` cells, for approximate searches at up to this k.
- * It borrows the index. */
+/* Groups the rows of a scan into at most `count` cells, for approximate searches at this k. It
+ * borrows the index. If `spare` is above 0, keys are 8-bit products, and each query measures that
+ * many more rows than k: at most k more, and only for Euclidean or cosine rows of few enough
+ * columns. */
+enum { ODD_MAX_COARSE_COLUMNS = 65536 };
 int odd_cells_build(odd_options options, const odd_index *index, int64_t count, int64_t k,
-                    odd_cells **out);
+                    int64_t spare, odd_cells **out);
 int64_t odd_cells_count(const odd_cells *cells);
 const int32_t *odd_cells_of_rows(const odd_cells *cells); /* -1 for a copy past the k-th */
 void odd_cells_free(odd_cells *cells);
@@ -77,7 +80,7 @@ int odd_cells_rank(odd_options options, const odd_cells *cells, odd_table querie
 
 /* As odd_nearest, but a query meets only the rows of those cells. An indexed row also meets the
  * rows of its own cell, and every row that comes there. */
-int odd_nearest_in_cells(odd_options options, const odd_cells *cells, odd_table queries, int64_t k,
+int odd_nearest_in_cells(odd_options options, const odd_cells *cells, odd_table queries,
                          int64_t probes, double *distances, int64_t *indices);
 
 /* The rows no farther from each query than its radius, in the same order. */

@@ -2,20 +2,22 @@
 
 enum { SAMPLES = 15, SPARSE_BELOW_ONE_IN = 6 };
 
-Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns,
-                   bool as_queries) {
-    int64_t width = has_squared_keys(metric) ? pieces(columns, 2) : columns;
+Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns, int kind) {
+    int64_t width = pieces(columns, kind == COARSE_PANELS ? 4 : has_squared_keys(metric) ? 2 : 1);
     rows = round_up(rows, BATCH);
-    return (Panels){
+    Panels panels = {
         .width = width,
         .words = TAKE(arena, job, int32_t, rows *width),
         .steps = TAKE(arena, job, float, rows),
         .offsets = TAKE(arena, job, float, rows),
         .lengths = TAKE(arena, job, float, rows),
-        .active = as_queries ? TAKE(arena, job, int32_t, rows / QUAD * (width + 1)) : NULL,
-        .occupied = TAKE(arena, job, uint64_t, rows *occupied_words(columns)),
-        .hashes = TAKE(arena, job, uint64_t, rows),
     };
+    if (kind == COARSE_PANELS) panels.totals = TAKE(arena, job, int32_t, rows);
+    if (kind != SCAN_PANELS) return panels;
+    panels.active = TAKE(arena, job, int32_t, rows / QUAD * (width + 1));
+    panels.occupied = TAKE(arena, job, uint64_t, rows *occupied_words(columns));
+    panels.hashes = TAKE(arena, job, uint64_t, rows);
+    return panels;
 }
 
 void panels_fill(Job *job, Packing packing, int64_t count) {
@@ -74,7 +76,7 @@ Scan *scan_build(Job *job, odd_index *index, Arena *arena) {
     if (!scan) return NULL;
     *scan = (Scan){
         .frame = frame_fit(job, arena, table, NULL, table->rows),
-        .panels = panels_take(arena, job, index->metric, table->rows, table->columns, true),
+        .panels = panels_take(arena, job, index->metric, table->rows, table->columns, SCAN_PANELS),
         .earlier_copy = TAKE(arena, job, int32_t, table->rows),
         .copies_before = TAKE(arena, job, int32_t, table->rows),
     };

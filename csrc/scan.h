@@ -7,6 +7,10 @@
  * columns as 16-bit integers where keys are squared, and one column as a float32 otherwise. */
 enum { PANEL = 16, QUAD = 4 };
 
+/* Only a scan's own panels and its queries' have `active`, `occupied` and `hashes`. In a coarse
+ * panel a word is four columns as 8-bit integers: twice as quick, but its keys prove nothing. */
+enum { SCAN_PANELS, FINE_PANELS, COARSE_PANELS };
+
 typedef struct {
     int64_t width;      /* words to a row */
     int32_t *words;     /* by panel, word, row */
@@ -16,6 +20,7 @@ typedef struct {
     int32_t *active;    /* by quad: a count, then the words that are not zero in all four rows */
     uint64_t *occupied; /* by row: a bit for each 8 columns, clear if they equal the origin's */
     uint64_t *hashes;
+    int32_t *totals; /* by row, the sum of its integers; only coarse panels have these */
 } Panels;
 
 typedef struct {
@@ -36,9 +41,7 @@ typedef struct {
     const Panels *panels;
 } Packing;
 
-/* Only panels that serve as queries list their active words. */
-Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns,
-                   bool as_queries);
+Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t columns, int kind);
 void panels_fill(Job *job, Packing packing, int64_t count);
 
 Scan *scan_build(Job *job, odd_index *index, Arena *arena);

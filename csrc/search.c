@@ -80,9 +80,9 @@ int odd_nearest(odd_options options, const odd_index *index, odd_table queries, 
     return run(&(Job){.options = options}, &search);
 }
 
-int odd_nearest_in_cells(odd_options options, const odd_cells *cells, odd_table queries, int64_t k,
+int odd_nearest_in_cells(odd_options options, const odd_cells *cells, odd_table queries,
                          int64_t probes, double *distances, int64_t *indices) {
-    Search search = nearest_search(cells->index, queries, k, distances, indices);
+    Search search = nearest_search(cells->index, queries, cells->k, distances, indices);
     search.cells = cells, search.probes = probes;
     return run(&(Job){.options = options}, &search);
 }

@@ -82,16 +82,27 @@ INLINE vd read_vector(const odd_table *table, int64_t row, int64_t column) {
     return table->divisors ? UNIT_VALUE(values, table->divisors + 2 * row) : values;
 }
 
-INLINE vd lean_sums(int metric, const Ruler *ruler, const int32_t *rows, double scale) {
+/* A lean table is large, so the `next` rows are fetched meanwhile. */
+INLINE void add_lean_columns(int metric, vd *sums, const odd_table *table, const double *query,
+                             const int32_t *rows, const int32_t *next, int64_t count,
+                             double scale) {
+    for (int64_t first = 0; first < count; first += SUMS)
+        UNROLLED_FOR (int i = 0; i < SUMS; i++) {
+            int64_t j = first + i % PARTS * DOUBLE_LANES;
+            if (i % PARTS == 0) __builtin_prefetch(stored_at(table, next[i / PARTS], j));
+            vd gaps = vd_load(query + j) - read_vector(table, rows[i / PARTS], j);
+            sums[i] = add_gaps(metric, sums[i], gaps * scale);
+        }
+}
+
+INLINE vd lean_sums(int metric, const Ruler *ruler, const int32_t *rows, const int32_t *next,
+                    double scale) {
     const odd_table table = ruler->table;
     int64_t whole = stored_columns(&table) / SUMS * SUMS, rest = table.columns - whole;
     vd sums[SUMS] = {0};
-    for (int64_t first = 0; first < whole; first += SUMS)
-        UNROLLED_FOR (int i = 0; i < SUMS; i++) {
-            int64_t j = first + i % PARTS * DOUBLE_LANES;
-            vd gaps = vd_load(ruler->query + j) - read_vector(&table, rows[i / PARTS], j);
-            sums[i] = add_gaps(metric, sums[i], gaps * scale);
-        }
+    if (table.singles && !table.divisors) /* the usual kind gets a loop with no branch */
+        add_lean_columns(metric, sums, &table, ruler->query, rows, next, whole, scale);
+    else add_lean_columns(metric, sums, &table, ruler->query, rows, next, whole, scale);
     if (!rest) return fold_sums(metric, sums);
     double ends[DOUBLE_LANES][SUMS];
     for (int i = 0; i < DOUBLE_LANES; i++) read_columns(&table, rows[i], whole, rest, ends[i]);
@@ -151,7 +162,7 @@ static void mend_extremes(const Ruler *ruler, const int32_t *rows, const double 
                          ruler->table.columns))
                 wrong ^= bits & -bits;
         if (!wrong) continue;
-        vd sums = lean ? lean_sums(ODD_EUCLIDEAN, ruler, rows, scale)
+        vd sums = lean ? lean_sums(ODD_EUCLIDEAN, ruler, rows, rows, scale)
                        : dense_sums(ODD_EUCLIDEAN, ruler, rows, scale);
         vd redone = vd_sqrt(sums) * (1 / scale);
         redone = large ? vd_min(vd_max(redone, vd_all(sqrt(MOST_SQUARE))), vd_all(DBL_MAX))
@@ -164,7 +175,8 @@ INLINE void measure_as(int metric, bool lean, const Ruler *ruler, const int32_t 
                        int64_t count, double *out) {
     int64_t last = ruler->table.columns - 1;
     for (int64_t i = 0; i < count; i += DOUBLE_LANES) {
-        vd sums = lean              ? lean_sums(metric, ruler, rows + i, 1)
+        vd sums = lean ? lean_sums(metric, ruler, rows + i,
+                                   rows + (i + DOUBLE_LANES < count ? i + DOUBLE_LANES : i), 1)
                   : ruler->occupied ? sparse_sums(metric, ruler, rows + i)
                                     : dense_sums(metric, ruler, rows + i, 1);
         if (metric != ODD_EUCLIDEAN) {

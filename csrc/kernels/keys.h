@@ -123,14 +123,16 @@ typedef struct {
 } Hits;
 
 /* The keys begin at position `start`, from which the hits count too. */
-INLINE int sift_from(const float *keys, int64_t start, int64_t count, float limit, const float *row_limits, Hits *hits) {
+INLINE int sift_from(const float *keys, int64_t start, int64_t count, float limit,
+                     const float *row_limits, Hits *hits) {
     int found = 0;
     for (int64_t first = 0; first < count; first += BATCH) {
         uint64_t bits = 0;
         UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++) {
             vf most = vf_all(limit);
             if (row_limits) most = vf_max(vf_load(row_limits + first + v * LANES), most);
-            bits |= (uint64_t)vf_at_most(vf_load(keys + start + first + v * LANES), most) << v * LANES;
+            bits |= (uint64_t)vf_at_most(vf_load(keys + start + first + v * LANES), most)
+                    << v * LANES;
         }
         hits[found] = (Hits){bits, start + first};
         found += bits != 0;
@@ -138,7 +140,8 @@ INLINE int sift_from(const float *keys, int64_t start, int64_t count, float limi
     return found;
 }
 
-INLINE int sift(const float *keys, int64_t count, float limit, const float *row_limits, Hits *hits) {
+INLINE int sift(const float *keys, int64_t count, float limit, const float *row_limits,
+                Hits *hits) {
     return sift_from(keys, 0, count, limit, row_limits, hits);
 }
 

@@ -1,6 +1,7 @@
 /* Turns float64 rows into the panels that a scan compares. */
 
 #define LARGEST_INTEGER 32767
+#define LARGEST_BYTE 127
 #define ROUNDER 0x1.8p52     /* adding it leaves the nearest integer in the low bits */
 #define SHORTEST_ROW 0x1p-40 /* a shorter one is rounded to zero */
 
@@ -43,30 +44,35 @@ INLINE void find_occupied(Packer *packer, const double *row, uint64_t *occupied)
     packer->groups = groups;
 }
 
+INLINE void occupy_all(Packer *packer) {
+    int64_t groups = pieces(packer->index->table.columns, SUMS);
+    for (; packer->groups < groups; packer->groups++)
+        packer->starts[packer->groups] = packer->groups * SUMS;
+}
+
 /* Moves the occupied groups into the frame, hashes them, and returns the row's length. */
-INLINE double scale_row(const Packer *packer, const double *row, uint64_t *hash) {
-    const Frame frame = *packer->index->scan->frame;
-    int64_t d = packer->index->table.columns;
-    bool squared = has_squared_keys(packer->index->metric);
+INLINE double scale_row(Packer packer, const double *row, uint64_t *hash) {
+    const Frame frame = *packer.index->scan->frame;
+    int64_t d = packer.index->table.columns;
+    bool squared = has_squared_keys(packer.index->metric);
     vd sum = {0};
     vu mixed = {0};
-    for (int64_t group = 0; group < packer->groups; group++)
+    for (int64_t group = 0; group < packer.groups; group++)
         UNROLLED_FOR (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
-            int64_t j = MIN(packer->starts[group] + lane, d);
+            int64_t j = MIN(packer.starts[group] + lane, d);
             vd value = load_up_to(row + j, d - j);
             vd scaled = UNCLAMPED(value, load_up_to(frame.origin + j, d - j), frame.scale);
             scaled = vd_max(vd_min(scaled, vd_all(FARTHEST)), vd_all(-FARTHEST));
-            vd_store(packer->scaled + group * SUMS + lane, scaled);
+            vd_store(packer.scaled + group * SUMS + lane, scaled);
             sum += squared ? scaled * scaled : vd_abs(scaled);
             mixed = (mixed << 7 | mixed >> 57) + (vu)(value + 0.0) + (uint64_t)j;
         }
-    double length = 0;
+    double length = vd_sum(sum);
     uint64_t mix = 0;
     UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) {
-        length += sum[lane];
         mix = (mix ^ mix >> 32 ^ mixed[lane] ^ mixed[lane] >> 32) * 0x9e3779b97f4a7c15;
     }
-    *hash = mix;
+    if (hash) *hash = mix;
     return squared ? sqrt(length) : length;
 }
 
@@ -77,41 +83,59 @@ INLINE void write_floats(const Packer *packer, int32_t *words) {
             memcpy(words + j * PANEL, &(float){packer->scaled[group * SUMS + i]}, sizeof *words);
 }
 
-/* Returns the sum of the integers' squares. */
-INLINE double write_integers(const Packer *packer, double per_step, int32_t *words, int64_t width) {
-    vd squares = {0};
-    for (int64_t group = 0; group < packer->groups; group++) {
-        uint64_t rounded[SUMS];
-        UNROLLED_FOR (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
-            vd shifted = vd_load(packer->scaled + group * SUMS + lane) * per_step + ROUNDER;
-            squares += (shifted - ROUNDER) * (shifted - ROUNDER);
-            vd_store(rounded + lane, shifted);
-        }
-        int64_t word = packer->starts[group] / 2;
-        UNROLLED_FOR (int i = 0; i < SUMS / 2; i++)
-            if (word + i < width)
-                words[(word + i) * PANEL] = (uint16_t)rounded[2 * i] | rounded[2 * i + 1] << 16;
-    }
-    double sum = 0;
-    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) sum += squares[lane];
-    return sum;
+INLINE double largest_coordinate(const Packer *packer) {
+    vd most = {0};
+    for (int64_t j = 0; j < packer->groups * SUMS; j += DOUBLE_LANES)
+        most = vd_max(vd_abs(vd_load(packer->scaled + j)), most);
+    return vd_most(most);
 }
 
-/* Each row has its own step, so an outlier costs the others no precision. A row's integers have
- * a length of about LARGEST_INTEGER, so no dot product overflows. Its words must be zero so far. */
+/* Rounds the row to whole steps, as integers of so many bytes. */
+INLINE void write_integers(int bytes, Packer packer, float step, const Panels *panels,
+                           int64_t slot) {
+    typedef uint8_t singles __attribute__((vector_size(DOUBLE_LANES)));
+    typedef uint16_t pairs __attribute__((vector_size(2 * DOUBLE_LANES)));
+    int32_t *words = words_of(panels, slot);
+    int64_t width = panels->width;
+    double per_step = 1.0 / step;
+    vd squares = {0}, total = {0};
+    for (int64_t group = 0; group < packer.groups; group++) {
+        char rounded[2 * SUMS];
+        UNROLLED_FOR (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
+            vd shifted = vd_load(packer.scaled + group * SUMS + lane) * per_step + ROUNDER;
+            squares += (shifted - ROUNDER) * (shifted - ROUNDER), total += shifted - ROUNDER;
+            singles narrow = __builtin_convertvector((vu)shifted, singles);
+            pairs wide = __builtin_convertvector((vu)shifted, pairs);
+            memcpy(rounded + lane * bytes, bytes == 1 ? (void *)&narrow : &wide,
+                   DOUBLE_LANES * bytes);
+        }
+        int64_t word = packer.starts[group] / 4 * bytes;
+        UNROLLED_FOR (int i = 0; i < SUMS / 4 * bytes; i++)
+            if (word + i < width) memcpy(words + (word + i) * PANEL, rounded + 4 * i, 4);
+    }
+    panels->steps[slot] = step;
+    panels->offsets[slot] = (double)step * step * vd_sum(squares);
+    if (bytes == 1) panels->totals[slot] = vd_sum(total);
+}
+
+/* Each row has its own step, so an outlier costs the others no precision. A row's 16-bit integers
+ * have a length of about LARGEST_INTEGER, so no dot product overflows. Its words must be zero so
+ * far. */
 static void pack_row(Packer *packer, const double *row, const Panels *panels, int64_t slot) {
-    find_occupied(packer, row,
-                  panels->occupied + slot * occupied_words(packer->index->table.columns));
-    double length = scale_row(packer, row, panels->hashes + slot);
+    int64_t words = occupied_words(packer->index->table.columns);
+    if (panels->occupied) find_occupied(packer, row, panels->occupied + slot * words);
+    else occupy_all(packer);
+    double length = panels->hashes ? scale_row(*packer, row, panels->hashes + slot)
+                                   : scale_row(*packer, row, NULL);
     panels->lengths[slot] = float_above(length);
     panels->steps[slot] = panels->offsets[slot] = 0;
-    if (!has_squared_keys(packer->index->metric)) {
-        write_floats(packer, words_of(panels, slot));
-    } else if (length >= SHORTEST_ROW) {
-        double step = panels->steps[slot] = float_above(length / LARGEST_INTEGER);
-        panels->offsets[slot] =
-            step * step * write_integers(packer, 1 / step, words_of(panels, slot), panels->width);
-    }
+    if (panels->totals) panels->totals[slot] = 0;
+    if (!has_squared_keys(packer->index->metric)) write_floats(packer, words_of(panels, slot));
+    else if (length < SHORTEST_ROW) return;
+    else if (panels->totals)
+        write_integers(1, *packer, float_above(largest_coordinate(packer) / LARGEST_BYTE), panels,
+                       slot);
+    else write_integers(2, *packer, float_above(length / LARGEST_INTEGER), panels, slot);
 }
 
 static void list_active_words(const Packer *packer, const Panels *panels, int64_t slot) {

@@ -14,11 +14,12 @@ static Visitors visitors_open(Worker *worker, const Ranking *ranking, int64_t mo
     const odd_index *index = ranking->cells->index;
     Arena *scratch = &worker->scratch;
     Job *job = worker->job;
+    int kind = cells_panel_kind(ranking->cells);
     return (Visitors){
         ranking,
-        panels_take(scratch, job, index->metric, most, index->table.columns, false),
+        panels_take(scratch, job, index->metric, most, index->table.columns, kind),
         packer_open(worker, index, ranking->queries),
-        panels_take(scratch, job, index->metric, PANEL, index->table.columns, false),
+        panels_take(scratch, job, index->metric, PANEL, index->table.columns, kind),
         TAKE(scratch, job, float, PANEL *KEYS_STRIDE),
         TAKE(scratch, job, Entry, PANEL * ranking->probes),
     };
@@ -29,13 +30,15 @@ static void admit(Visitors *visitors, int64_t from, int64_t count) {
     const Ranking *ranking = visitors->ranking;
     const Panels *source = ranking->packed ? ranking->packed : &visitors->packing;
     const Panels rows = visitors->rows;
+    int32_t bias = rows.totals ? BYTE_BIAS * 0x01010101u : 0;
     for (int64_t i = 0; i < count; i++) {
         int some = MIN(PANEL, count - i);
         if (!ranking->packed && i % PANEL == 0)
             pack_rows(&visitors->packer, ranking->rows, from + i, some, source, 0, some);
         int64_t slot = ranking->packed ? from + i : i % PANEL;
         const int32_t *words = words_of(source, slot);
-        for (int64_t w = 0; w < rows.width; w++) rows.words[i * rows.width + w] = words[w * PANEL];
+        for (int64_t w = 0; w < rows.width; w++)
+            rows.words[i * rows.width + w] = words[w * PANEL] ^ bias;
         rows.steps[i] = source->steps[slot];
         rows.offsets[i] = source->offsets[slot];
         rows.lengths[i] = source->lengths[slot];

@@ -10,10 +10,10 @@ enum { MOST_VISITORS = 8192, MOST_VISITS = 1 << 19, TOURS_A_THREAD = 8 };
 typedef struct {
     Search *search;
     Ranking ranking;
-    int64_t k; /* not counting the row itself */
+    int64_t length; /* of a shortlist */
     int64_t count, most_visitors;
     float *lengths; /* by query, unless they are packed */
-    /* For the indexed rows, by slot. The shortlists borrow the room of the answer's distances. */
+    /* For the indexed rows, by slot. Shortlists of k borrow the room of the answer's distances. */
     Entry *lists;
     float *limits;
     Mutex *locks; /* by cell */
@@ -30,44 +30,55 @@ typedef struct {
 } Tour;
 
 static Tour tour_open(Worker *worker, Tours *tours) {
-    return (Tour){tours, worker, visitors_open(worker, &tours->ranking, tours->most_visitors),
-                  TAKE(&worker->scratch, worker->job, Entry, (tours->most_visitors + 1) * tours->k),
-                  NULL};
+    return (Tour){
+        tours, worker, visitors_open(worker, &tours->ranking, tours->most_visitors),
+        TAKE(&worker->scratch, worker->job, Entry, (tours->most_visitors + 1) * tours->length),
+        NULL};
 }
 
 /* The hits among the keys of some visitors, as positions in all those keys. */
-INLINE int sift_visitors(const Tour *tour, const int32_t *chosen, int count, Side hosts, const float *host_limits, Hits *hits) {
-    int64_t k = tour->tours->k;
+INLINE int sift_visitors(const Tour *tour, const int32_t *chosen, int count, Side hosts,
+                         const float *host_limits, Hits *hits) {
+    int64_t length = tour->tours->length;
     int found = 0;
     for (int i = 0; i < count; i++) {
-        float limit = host_limits ? -INFINITY : shortlist_limit(tour->lists + chosen[i] * k, k);
-        found += sift_from(tour->visitors.keys, i * KEYS_STRIDE, hosts.count, limit, host_limits, hits + found);
+        float limit =
+            host_limits ? -INFINITY : shortlist_limit(tour->lists + chosen[i] * length, length);
+        found += sift_from(tour->visitors.keys, i * KEYS_STRIDE, hosts.count, limit, host_limits,
+                           hits + found);
     }
     return found;
 }
 
 /* Offers some visitors their keys against a cell's hosts, and the hosts theirs. `limits` is this
  * worker's copy of the hosts'. */
-static void offer_both_ways(const Tour *tour, const int32_t *chosen, int count, int64_t cell, Side hosts, float *limits) {
+static void offer_both_ways(const Tour *tour, const int32_t *chosen, int count, int64_t cell,
+                            Side hosts, float *limits) {
     const Tours *tours = tour->tours;
     const int32_t *members = tours->ranking.cells->members + hosts.first;
     const float *keys = tour->visitors.keys;
-    int64_t k = tours->k;
-    Entry *host_lists = tours->lists + hosts.first * k;
+    int64_t length = tours->length;
+    Entry *host_lists = tours->lists + hosts.first * length;
     Hits hits[PANEL * STRIP / BATCH], host_hits[PANEL * STRIP / BATCH];
     int for_hosts = sift_visitors(tour, chosen, count, hosts, limits, host_hits);
     for (int i = 0; i < for_hosts; i++)
-        shortlist_prefetch(host_lists + (host_hits[i].first % KEYS_STRIDE + __builtin_ctzll(host_hits[i].bits)) * k, k);
+        shortlist_prefetch(
+            host_lists +
+                (host_hits[i].first % KEYS_STRIDE + __builtin_ctzll(host_hits[i].bits)) * length,
+            length);
     for (int i = 0, found = sift_visitors(tour, chosen, count, hosts, NULL, hits); i < found;) {
         uint32_t at = take_hit(hits, &i);
-        shortlist_offer(tour->lists + chosen[at / KEYS_STRIDE] * k, k, entry_for(keys[at], members[at % KEYS_STRIDE]));
+        shortlist_offer(tour->lists + chosen[at / KEYS_STRIDE] * length, length,
+                        entry_for(keys[at], members[at % KEYS_STRIDE]));
     }
     if (!for_hosts) return;
     mutex_lock(&tours->locks[cell]);
     for (int i = 0; i < for_hosts;) {
         uint32_t at = take_hit(host_hits, &i), host = at % KEYS_STRIDE;
-        shortlist_offer(host_lists + host * k, k, entry_for(keys[at], tour->rows[chosen[at / KEYS_STRIDE]]));
-        tours->limits[hosts.first + host] = limits[host] = shortlist_limit(host_lists + host * k, k);
+        shortlist_offer(host_lists + host * length, length,
+                        entry_for(keys[at], tour->rows[chosen[at / KEYS_STRIDE]]));
+        tours->limits[hosts.first + host] = limits[host] =
+            shortlist_limit(host_lists + host * length, length);
     }
     mutex_unlock(&tours->locks[cell]);
 }
@@ -93,7 +104,8 @@ static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, in
         }
         for (int64_t done = 0; done < count && keep_going(tour->worker); done += PANEL) {
             int some = MIN(PANEL, count - done);
-            for (int i = 0; i < some; i++) shortlist_prefetch(tour->lists + chosen[done + i] * tours->k, tours->k);
+            for (int i = 0; i < some; i++)
+                shortlist_prefetch(tour->lists + chosen[done + i] * tours->length, tours->length);
             compare(&tour->visitors, chosen + done, some, hosts);
             for (int i = 0; i < some; i++) {
                 float *keys = tour->visitors.keys + i * KEYS_STRIDE;
@@ -102,8 +114,8 @@ static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, in
                     vf_store(keys + at, vf_max(vf_load(keys + at), vf_load(floors + at)));
                 if (home >= 0 && self >= 0 && self < hosts.count) keys[self] = INFINITY;
                 if (!mutual)
-                    shortlist_offer_strip(tour->lists + visitor * tours->k, tours->k, keys,
-                                          hosts.count, cells->members, first);
+                    shortlist_offer_strip(tour->lists + visitor * tours->length, tours->length,
+                                          keys, hosts.count, cells->members, first);
             }
             if (mutual) offer_both_ways(tour, chosen + done, some, cell, hosts, limits);
         }
@@ -120,12 +132,12 @@ static void stay_home(Worker *worker, void *context) {
     while (next_task(worker))
         for (int64_t slot = cells->starts[worker->begin], end = cells->starts[worker->end];
              slot < end; slot += BATCH) {
-            int64_t count = MIN(BATCH, end - slot), k = tours->k;
+            int64_t count = MIN(BATCH, end - slot), length = tours->length;
             admit(&tour.visitors, slot, count);
-            shortlist_clear(tour.lists = tours->lists + slot * k, count * k);
+            shortlist_clear(tour.lists = tours->lists + slot * length, count * length);
             visit_cell(&tour, worker->begin, all, count, slot);
             for (int64_t i = 0; i < count; i++)
-                tours->limits[slot + i] = shortlist_limit(tour.lists + i * k, k);
+                tours->limits[slot + i] = shortlist_limit(tour.lists + i * length, length);
         }
 }
 
@@ -133,25 +145,35 @@ static void stay_home(Worker *worker, void *context) {
 static void exchange_lists(const Tour *tour, bool is_back) {
     const Tours *tours = tour->tours;
     const odd_cells *cells = tours->ranking.cells;
-    int64_t k = tours->k, begin = tour->worker->begin, end = tour->worker->end;
+    int64_t length = tours->length, begin = tour->worker->begin, end = tour->worker->end;
     for (int64_t slot = begin; slot < end;) {
         int32_t cell = cells->of_row[cells->members[slot]];
         mutex_lock(&tours->locks[cell]);
         for (; slot < MIN(end, cells->starts[cell + 1]); slot++) {
-            Entry *own = tour->lists + (slot - begin) * k, *shared = tours->lists + slot * k;
-            if (is_back) shortlist_merge(shared, own, k, tour->lists + tours->most_visitors * k);
-            else memcpy(own, shared, k * sizeof *own);
-            tours->limits[slot] = shortlist_limit(shared, k);
+            Entry *own = tour->lists + (slot - begin) * length,
+                  *shared = tours->lists + slot * length;
+            if (is_back)
+                shortlist_merge(shared, own, length, tour->lists + tours->most_visitors * length);
+            else memcpy(own, shared, length * sizeof *own);
+            tours->limits[slot] = shortlist_limit(shared, length);
         }
         mutex_unlock(&tours->locks[cell]);
     }
 }
 
-/* Keeps a query's shortlist where its answer's row numbers will be. */
+INLINE int64_t query_at(const Tours *tours, int64_t position) {
+    return tours->ranking.rows ? tours->ranking.rows[position] : position;
+}
+
+/* A query's shortlisted rows wait where its answer's row numbers will be. */
+INLINE int32_t *noted_rows(const Tours *tours, int64_t position) {
+    return (int32_t *)(tours->search->indices +
+                       query_at(tours, position) * tours->ranking.cells->k);
+}
+
 INLINE void note_answer(const Tours *tours, int64_t position, const Entry *list) {
-    int64_t query = tours->ranking.rows ? tours->ranking.rows[position] : position;
-    for (int64_t i = 0; i < tours->k; i++)
-        tours->search->indices[query * tours->k + i] = entry_row(list[i]);
+    int32_t *rows = noted_rows(tours, position);
+    for (int64_t i = 0; i < tours->length; i++) rows[i] = entry_row(list[i]);
 }
 
 /* Sorts the visits into two rounds of the cells: first each visitor's nearest, which tightens its
@@ -178,7 +200,7 @@ static void travel(Worker *worker, void *context) {
     Tours *tours = context;
     const odd_cells *cells = tours->ranking.cells;
     Tour tour = tour_open(worker, tours);
-    int64_t visits = tours->most_visitors * tours->ranking.probes, k = tours->k;
+    int64_t visits = tours->most_visitors * tours->ranking.probes, length = tours->length;
     int32_t *stops = TAKE(&worker->scratch, worker->job, int32_t, visits);
     int32_t *chosen = TAKE(&worker->scratch, worker->job, int32_t, visits);
     int32_t *ends = TAKE(&worker->scratch, worker->job, int32_t, 2 * cells->count + 2);
@@ -189,7 +211,7 @@ static void travel(Worker *worker, void *context) {
         rank_visitors(worker, &tour.visitors, count, stops);
         if (!keep_going(worker)) return;
         if (tours->lists) tour.rows = cells->members + worker->begin, exchange_lists(&tour, false);
-        else shortlist_clear(tour.lists, count * k);
+        else shortlist_clear(tour.lists, count * length);
 
         plan_visits(&tour, stops, ends, chosen);
         for (int32_t stop = 0, done = 0; stop < 2 * cells->count; done = ends[stop++])
@@ -198,7 +220,7 @@ static void travel(Worker *worker, void *context) {
 
         if (tours->lists) exchange_lists(&tour, true);
         for (int64_t i = 0; i < count && !tours->lists; i++) {
-            note_answer(tours, worker->begin + i, tour.lists + i * k);
+            note_answer(tours, worker->begin + i, tour.lists + i * length);
             tours->lengths[worker->begin + i] = tour.visitors.rows.lengths[i];
         }
     }
@@ -208,7 +230,7 @@ static void note_answers(Worker *worker, void *context) {
     const Tours *tours = context;
     while (next_task(worker))
         for (int64_t slot = worker->begin; slot < worker->end; slot++)
-            note_answer(tours, slot, tours->lists + slot * tours->k);
+            note_answer(tours, slot, tours->lists + slot * tours->length);
 }
 
 /* Whether the keys' error is so large, beside this distance, that they may have chosen at random.
@@ -222,19 +244,25 @@ INLINE bool keys_blur(const Gauge *gauge, double distance) {
 /* Measures each query's shortlist. If that is not full, or keys blur, the query is left over. */
 static void measure_answers(Worker *worker, void *context) {
     Tours *tours = context;
-    Search *search = &(Search){.index = tours->search->index, .queries = tours->search->queries, .k = tours->k,
-        .distances = tours->search->distances, .indices = tours->search->indices}; /* no list holds its own row */
+    Search *search = &(Search){.index = tours->search->index,
+                               .queries = tours->search->queries,
+                               .k = tours->ranking.cells->k,
+                               .distances = tours->search->distances,
+                               .indices = tours->search->indices}; /* no list holds its own row */
     const odd_index *index = search->index;
     Collector c;
     collector_open(&c, worker, search);
     while (next_task(worker))
         for (int64_t at = worker->begin; at < worker->end; at++) {
-            int64_t query = tours->ranking.rows ? tours->ranking.rows[at] : at;
-            const int64_t *rows = search->indices + query * tours->k;
+            int64_t query = query_at(tours, at), later = MIN(at + 2, worker->end - 1);
+            const int32_t *rows = noted_rows(tours, at);
+            prefetch_row(&search->queries, query_at(tours, later));
+            shortlist_prefetch((Entry *)noted_rows(tours, later), search->k);
+            shortlist_prefetch(search->distances + query_at(tours, later) * search->k, search->k);
             collector_start(&c, query);
             collector_set_gauge(&c, scan_gauge(index->scan, index->metric, index->table.columns,
                                                tours->lengths[at]));
-            for (int64_t i = 0; i < tours->k && rows[i] >= 0; i++)
+            for (int64_t i = 0; i < tours->length && rows[i] >= 0; i++)
                 c.waiting.rows[c.waiting.count++] = rows[i];
             collector_settle(&c);
             if (c.found_count == search->k && !keys_blur(&c.gauge, c.radius))
@@ -253,17 +281,18 @@ static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
         .search = search,
         .ranking = {cells, &search->queries, own ? cells->members : NULL,
                     own ? &cells->panels : NULL, search->probes},
-        .k = search->k - own,
+        .length = cells->k + cells->spare,
         .count = count,
         .most_visitors = size,
         .left = left,
     };
-    Arena scratch = {0};
+    Arena scratch = {0}, lists = {0};
     double pair_cycles = 0.2 + search->queries.columns / 60.0,
            cell_size = (double)slots / cells->count;
     tours.lengths = own ? cells->panels.lengths : TAKE(&scratch, job, float, count);
     if (own) {
-        tours.lists = search->distances;
+        tours.lists =
+            cells->spare ? TAKE(&lists, job, Entry, slots * tours.length) : search->distances;
         tours.limits = TAKE(&scratch, job, float, slots);
         tours.locks = TAKE(&scratch, job, Mutex, cells->count);
         job_run(job, cells->count, 1, cell_size * cell_size * pair_cycles, stay_home, &tours);
@@ -272,8 +301,9 @@ static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
     job_run(job, count, size, (cells->count + search->probes * cell_size) * pair_cycles, travel,
             &tours);
     for (int64_t i = 0; tours.locks && i < cells->count; i++) mutex_destroy(&tours.locks[i]);
-    if (own) job_run(job, count, STRIP, 100 + tours.k, note_answers, &tours);
-    job_run(job, count, 4 * BATCH, tours.k * (40.0 + search->queries.columns), measure_answers,
+    if (own) job_run(job, count, STRIP, 100 + tours.length, note_answers, &tours);
+    arena_free(&lists);
+    job_run(job, count, 4 * BATCH, tours.length * (40.0 + search->queries.columns), measure_answers,
             &tours);
     arena_free(&scratch);
     return tours.left_count;

@@ -37,8 +37,8 @@ static void scan_rows(Worker *worker, void *context) {
     const odd_index *index = search->index;
     int64_t n = round_up(index->table.rows, BATCH), most = MIN(search->count, BATCH);
     Packer packer = packer_open(worker, index, &search->queries);
-    Panels panels =
-        panels_take(&worker->scratch, worker->job, index->metric, most, index->table.columns, true);
+    Panels panels = panels_take(&worker->scratch, worker->job, index->metric, most,
+                                index->table.columns, SCAN_PANELS);
     float *keys =
         TAKE(&worker->scratch, worker->job, float, MIN(PANEL, round_up(most, QUAD)) * KEYS_STRIDE);
     Collector collectors[BATCH];

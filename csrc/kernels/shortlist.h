@@ -32,7 +32,8 @@ INLINE float shortlist_limit(const Entry *list, int64_t length) {
 INLINE uint32_t vd_equal(vd a, vd b) { return vd_at_most(a, b) & vd_at_most(b, a); }
 
 /* Each place takes the middle one of its entry, the one before it and the offer, with no branch:
- * offering 4 to 1 3 5 7 gives the middles of (-, 1, 4), (1, 3, 4), (3, 5, 4), (5, 7, 4): 1 3 4 5. */
+ * offering 4 to 1 3 5 7 gives the middles of (-, 1, 4), (1, 3, 4), (3, 5, 4), (5, 7, 4): 1 3 4 5.
+ */
 INLINE void shortlist_offer(Entry *list, int64_t length, Entry entry) {
     if (length < DOUBLE_LANES) {
         for (int64_t i = 0; i < length; i++) entry = list[i] == entry ? INFINITY : entry;
@@ -53,7 +54,8 @@ INLINE void shortlist_offer(Entry *list, int64_t length, Entry entry) {
 }
 
 INLINE void shortlist_prefetch(const Entry *list, int64_t length) {
-    for (int64_t i = 0; i < MIN(length, 64) + 7; i += 8) __builtin_prefetch(list + MIN(i, length - 1), 1);
+    for (int64_t i = 0; i < MIN(length, 64) + 7; i += 8)
+        __builtin_prefetch(list + MIN(i, length - 1), 1);
 }
 
 /* Leaves the least of both lists in the first. `room` holds one more list. */
@@ -65,15 +67,39 @@ INLINE void shortlist_merge(Entry *list, const Entry *other, int64_t length, Ent
     }
 }
 
-/* Offers a strip of padded keys. Their rows are listed, or else counted from `first`. */
+enum { FEW_OFFERS = 6, SORTED_AT_ONCE = 256 };
+
+/* Offers a strip of padded keys, of rows that were not offered before. The rows are listed, or else
+ * counted from `first`. */
 static void shortlist_offer_strip(Entry *list, int64_t length, const float *keys, int64_t count,
                                   const int32_t *rows, int64_t first) {
     Hits hits[STRIP / BATCH];
+    Entry offers[STRIP + SORTED_AT_ONCE];
     float limit = shortlist_limit(list, length), least[STRIP];
     count = round_up(count, BATCH);
-    if (limit == FLT_MAX) limit = key_above_kth(keys, count, length, least);
-    for (int i = 0, found = sift(keys, count, limit, NULL, hits); i < found;) {
-        int64_t at = take_hit(hits, &i);
-        shortlist_offer(list, length, entry_for(keys[at], rows ? rows[first + at] : first + at));
+    int found = limit < FLT_MAX ? sift(keys, count, limit, NULL, hits) : 0;
+    int64_t offered = 0;
+    for (int i = 0; i < found; i++) offered += __builtin_popcountll(hits[i].bits);
+    if (limit == FLT_MAX || offered > 2 * length + FEW_OFFERS) {
+        float tighter = key_above_kth(keys, count, length, least);
+        found = sift(keys, count, MIN(tighter, limit), NULL, hits);
     }
+    offered = 0;
+    for (int i = 0; i < found;) {
+        int64_t at = take_hit(hits, &i);
+        offers[offered++] = entry_for(keys[at], rows ? rows[first + at] : first + at);
+    }
+    /* Each offer waits for the one before it, so many are quicker to sort. */
+    if (offered <= FEW_OFFERS || offered + length > SORTED_AT_ONCE) {
+        for (int64_t i = 0; i < offered; i++) shortlist_offer(list, length, offers[i]);
+        return;
+    }
+    for (int64_t i = 0; i < length && list[i] != NO_ENTRY; i++) offers[offered++] = list[i];
+    enum { ROOM = SORTED_AT_ONCE + RANKED_AT_ONCE };
+    double spare[ROOM];
+    int64_t no_ties[2 * ROOM];
+    memset(no_ties, 0, (offered + RANKED_AT_ONCE) * sizeof *no_ties);
+    Neighbors all = {offers, no_ties};
+    sort_into(all, (Neighbors){spare, no_ties + ROOM}, offered, MIN(offered, length), all);
+    memcpy(list, offers, MIN(offered, length) * sizeof *list);
 }

@@ -8,9 +8,12 @@ typedef struct {
     const float *offsets;
     int64_t first, count;
     /* Queries may be gathered instead: `first` and `count` then refer to this list of slots, and
-     * each slot's words lie together. It is read up to a whole quad. */
+     * each slot's words lie together, with BYTE_BIAS added if they are coarse. It is read up to a
+     * whole quad. */
     const int32_t *gathered;
 } Side;
+
+enum { BYTE_PRODUCTS = -1 }; /* in place of ODD_EUCLIDEAN, for coarse panels */
 
 /* A pair has the same key whichever of its rows is the query. */
 INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64_t query, Side rows,
@@ -27,6 +30,10 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
     const int32_t *active = gathers ? NULL : queries.panels->active + query / QUAD * (width + 1);
 
     vi sums[QUAD][TILE_VECTORS] = {0};
+    if (metric == BYTE_PRODUCTS)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            UNROLLED_FOR (int q = 0; q < QUAD; q++)
+                sums[q][v] = vi_load(rows.panels->totals + row + v * LANES) * -BYTE_BIAS;
     for (int64_t i = 0, count = gathers ? width : active[0]; i < count; i++) {
         int64_t at = gathers ? i * PANEL : active[1 + i];
         vi word[TILE_VECTORS];
@@ -34,7 +41,8 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
         UNROLLED_FOR (int q = 0; q < QUAD; q++) {
             vi own = vi_all(query_words[q][gathers ? i : at]);
             UNROLLED_FOR (int v = 0; v < vectors; v++)
-                sums[q][v] = metric == ODD_EUCLIDEAN
+                sums[q][v] = metric == BYTE_PRODUCTS ? vi_add_byte_dot(sums[q][v], own, word[v])
+                             : metric == ODD_EUCLIDEAN
                                  ? vi_add_dot(sums[q][v], own, word[v])
                                  : (vi)add_gap(metric, (vf)sums[q][v], (vf)own - (vf)word[v]);
         }
@@ -45,7 +53,7 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
         vf steps = vf_load(rows.panels->steps + row + v * LANES) * -2;
         UNROLLED_FOR (int q = 0; q < QUAD; q++) {
             vf key = offsets + queries.offsets[slots[q]];
-            if (metric != ODD_EUCLIDEAN) key += (vf)sums[q][v];
+            if (metric != ODD_EUCLIDEAN && metric != BYTE_PRODUCTS) key += (vf)sums[q][v];
             else
                 key = vf_add_product(key, __builtin_convertvector(sums[q][v], vf),
                                      steps * queries.panels->steps[slots[q]]);
@@ -75,7 +83,8 @@ static void fill_strip(int metric, Side queries, Side rows, float *keys) {
 /* The same for gathered queries. The rows begin a panel, and their keys are padded with infinity
  * to a whole batch. */
 static void fill_strip_gathered(int metric, Side queries, Side rows, float *keys) {
-    FOR_METRIC(metric, fill_strip_as(constant, true, queries, rows, keys));
+    if (rows.panels->totals) fill_strip_as(BYTE_PRODUCTS, true, queries, rows, keys);
+    else FOR_METRIC(metric, fill_strip_as(constant, true, queries, rows, keys));
     for (int64_t q = 0; q < queries.count && rows.count % BATCH; q++)
         UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
             vf_store(keys + q * KEYS_STRIDE + rows.count + v * LANES, vf_all(INFINITY));

@@ -6,8 +6,7 @@ INLINE void find_divisors(const double *row, int64_t d, double *divisors) {
     vd most = {0}, sums[PARTS] = {0};
     for (int64_t j = 0; j < d; j += DOUBLE_LANES)
         most = vd_max(vd_abs(load_up_to(row + j, d - j)), most);
-    double largest = 0, squares = 0;
-    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) largest = MAX(largest, most[lane]);
+    double largest = vd_most(most), squares = 0;
     divisors[0] = 1, divisors[1] = 0;
     if (largest == 0) return;
     for (int64_t first = 0; first < d; first += SUMS)

@@ -9,7 +9,7 @@
 #pragma GCC target("avx2,fma,bmi,bmi2,popcnt")
 #endif
 
-enum { VECTOR_BYTES = 32, TILE_VECTORS = 2 };
+enum { VECTOR_BYTES = 32, TILE_VECTORS = 2, BYTE_BIAS = 0 };
 #include "vectors.h"
 
 INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
@@ -28,6 +28,11 @@ INLINE int32_t vi_least(vi a) {
 INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     return (vi)_mm256_add_epi32((__m256i)sum, _mm256_madd_epi16((__m256i)a, (__m256i)b));
+}
+INLINE vi vi_add_byte_dot(vi sum, vi a, vi b) {
+    __m256i pairs =
+        _mm256_maddubs_epi16(_mm256_abs_epi8((__m256i)a), _mm256_sign_epi8((__m256i)b, (__m256i)a));
+    return vi_add_dot(sum, (vi)pairs, vi_all(0x10001));
 }
 
 /* For each set of 8 bits, the positions of its ones, a hexadecimal digit each. */

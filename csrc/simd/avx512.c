@@ -10,7 +10,7 @@
 #pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,fma,bmi,bmi2,popcnt")
 #endif
 
-enum { VECTOR_BYTES = 64, TILE_VECTORS = 4 };
+enum { VECTOR_BYTES = 64, TILE_VECTORS = 4, BYTE_BIAS = 128 };
 #include "vectors.h"
 
 INLINE vf vf_min(vf a, vf b) { return _mm512_min_ps(a, b); }
@@ -27,6 +27,10 @@ INLINE vi vi_count_at_most(vi count, vf a, vf b) {
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     /* With the intrinsic, gcc 12 copies every sum to another register and back. */
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+INLINE vi vi_add_byte_dot(vi sum, vi a, vi b) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 }
 INLINE vi vi_select(vi a, uint32_t bits) {

@@ -2,7 +2,7 @@
 #ifdef __aarch64__
 #include <arm_neon.h>
 
-enum { VECTOR_BYTES = 16, TILE_VECTORS = 4 };
+enum { VECTOR_BYTES = 16, TILE_VECTORS = 4, BYTE_BIAS = 0 };
 #include "vectors.h"
 
 INLINE vf vf_min(vf a, vf b) { return vminnmq_f32(a, b); }
@@ -16,6 +16,11 @@ INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
     return sum + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+}
+INLINE vi vi_add_byte_dot(vi sum, vi a, vi b) {
+    int8x16_t x = vreinterpretq_s8_s32(a), y = vreinterpretq_s8_s32(b);
+    return vpadalq_s16(sum,
+                       vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y)));
 }
 INLINE vi vi_select(vi a, uint32_t bits) {
     enum { A = 0x03020100, B = 0x07060504, C = 0x0b0a0908, D = 0x0f0e0d0c }; /* each lane's bytes */

@@ -1,7 +1,7 @@
 /* No intrinsics: the compiler maps these to whatever the baseline processor has. */
 #include "../index.h"
 
-enum { VECTOR_BYTES = 16, TILE_VECTORS = 2 };
+enum { VECTOR_BYTES = 16, TILE_VECTORS = 2, BYTE_BIAS = 0 };
 #include "vectors.h"
 
 INLINE vi choose(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
@@ -22,6 +22,13 @@ INLINE vi vi_add_dot(vi sum, vi a, vi b) {
     typedef uint32_t shiftable __attribute__((vector_size(VECTOR_BYTES)));
     vi low_a = (vi)((shiftable)a << 16) >> 16, low_b = (vi)((shiftable)b << 16) >> 16;
     return sum + low_a * low_b + (a >> 16) * (b >> 16);
+}
+INLINE vi vi_add_byte_dot(vi sum, vi a, vi b) {
+    typedef int16_t halves __attribute__((vector_size(VECTOR_BYTES)));
+    typedef uint16_t shiftable __attribute__((vector_size(VECTOR_BYTES)));
+    halves low_a = (halves)((shiftable)a << 8) >> 8, low_b = (halves)((shiftable)b << 8) >> 8;
+    halves pairs = low_a * low_b + ((halves)a >> 8) * ((halves)b >> 8);
+    return vi_add_dot(sum, (vi)pairs, vi_all(0x10001));
 }
 INLINE vi vi_select(vi a, uint32_t bits) {
     bits |= 0xf0;

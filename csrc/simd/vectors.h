@@ -7,6 +7,8 @@
  *   vi_min(a, b), vi_least(a)        lane by lane, and over the lanes
  *   vi_count_at_most(count, a, b)    adds 1 to each lane in which a <= b
  *   vi_add_dot(sum, a, b)            adds to each lane the dot product of its two 16-bit halves
+ *   vi_add_byte_dot(sum, a, b)       the same for four bytes from -127 to 127, where each of a's
+ *                                    has had BYTE_BIAS added
  *   vi_select(a, bits)               moves the lanes whose bits are set to the front
  *   vi_replace_above(a, old, new, x, limit)   `new` in the lanes where a == old and x > limit
  *   vd_load_first(from, count)       reads no further; the other lanes are zero
@@ -39,6 +41,18 @@ INLINE vd vd_load_singles(const float *from) {
     vd values;
     UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) values[lane] = from[lane];
     return values;
+}
+
+INLINE double vd_sum(vd a) {
+    double sum = 0;
+    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) sum += a[lane];
+    return sum;
+}
+
+INLINE double vd_most(vd a) {
+    double most = a[0];
+    UNROLLED_FOR (int lane = 1; lane < DOUBLE_LANES; lane++) most = MAX(most, a[lane]);
+    return most;
 }
 
 INLINE vf vf_abs(vf a) { return (vf)((vi)a & INT32_MAX); }

@@ -23,6 +23,7 @@ METRICS = {
 }
 MAX_ROWS: int = lib.ODD_MAX_ROWS
 MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
+MAX_COARSE_COLUMNS: int = lib.ODD_MAX_COARSE_COLUMNS
 
 _VALUES_WORTH_THREADS = 2**20
 _OWN_ROWS = ffi.NULL, 0, 0, ffi.NULL, ffi.NULL
@@ -138,13 +139,14 @@ def _nearest(
     queries: Table | None,
     report: Report,
     k: int,
-    *effort: int,
+    effort: int,
 ) -> Nearest:
+    """`effort` is what the function takes after its queries: k, or the number of probes."""
     shape = len(index.rows if queries is None else queries), k
     distances, indices = np.empty(shape), np.empty(shape, np.int64)
     if shape[0]:
         table = _OWN_ROWS if queries is None else index.queries(queries)
-        arguments = handle, table, k, *effort, native.doubles(distances), native.integers(indices)
+        arguments = handle, table, effort, native.doubles(distances), native.integers(indices)
         if report:
             native.call_reporting(report, function, *arguments)
         else:
@@ -177,7 +179,7 @@ class NativeIndex:
         return _table(rows if self.engine == "scan" else plain(rows))
 
     def nearest(self, k: int, queries: Table | None, report: Report = None) -> Nearest:
-        return _nearest(self, lib.odd_nearest, self.handle, queries, report, k)
+        return _nearest(self, lib.odd_nearest, self.handle, queries, report, k, k)
 
     def among(self, members: Integers) -> Floats:
         out = np.empty((*members.shape, members.shape[1]))
@@ -201,17 +203,17 @@ class NativeIndex:
 class NativeCells:
     """C cells of a scan's rows, at most `count` of them. It keeps the index alive."""
 
-    def __init__(self, index: NativeIndex, count: int, k: int) -> None:
-        self._arguments, self.index = (index, count, k), index
+    def __init__(self, index: NativeIndex, count: int, k: int, spare: int) -> None:
+        self._arguments, self.index, self.k = (index, count, k, spare), index, k
         out = ffi.new("odd_cells **")
-        native.call(lib.odd_cells_build, index.handle, count, k, out)
+        native.call(lib.odd_cells_build, index.handle, count, k, spare, out)
         self.handle = ffi.gc(out[0], lib.odd_cells_free)
         self.count: int = lib.odd_cells_count(self.handle)
         of_row = ffi.buffer(lib.odd_cells_of_rows(self.handle), 4 * len(index.rows))
         self.of_row = np.frombuffer(of_row, np.int32).copy()
         self.sizes = np.bincount(self.of_row + 1)[1:]
 
-    def __reduce__(self) -> tuple[type, tuple[NativeIndex, int, int]]:
+    def __reduce__(self) -> tuple[type, tuple[NativeIndex, int, int, int]]:
         return NativeCells, self._arguments
 
     def rank(self, queries: Table, probes: int) -> np.ndarray:
@@ -222,9 +224,9 @@ class NativeCells:
             )
         return out
 
-    def nearest(self, k: int, queries: Table | None, probes: int, report: Report) -> Nearest:
+    def nearest(self, queries: Table | None, probes: int, report: Report) -> Nearest:
         search = lib.odd_nearest_in_cells
-        found = _nearest(self.index, search, self.handle, queries, report, k, probes)
+        found = _nearest(self.index, search, self.handle, queries, report, self.k, probes)
         found.is_exact = False
         return found
 

@@ -6,12 +6,12 @@ known before the search starts. docs/approximate-search.md has the method.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from oddkit.neighbors._native import NativeCells, NativeIndex, Nearest, Report, Table, pair_cycles
+from oddkit.neighbors._native import MAX_COARSE_COLUMNS, NativeCells, NativeIndex, Nearest, Report, Table, pair_cycles, plain
 from oddkit.neighbors.lazy import lazy
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 512, 4096
@@ -19,6 +19,7 @@ _MISSES_IN_SAMPLE = 25  # At least so many rows' worth of missed neighbours are 
 _NEIGHBORS_SAMPLED = 20
 _STANDARD_ERRORS = 3
 _CELLS_A_ROOT = 2  # Ranking more cells would cost more than their smaller size saves.
+_LOST_TO_ROUNDING = 0.2  # Of the misses that are allowed
 _TREE_COLUMNS = 64  # From here on, finding out whether a tree suits costs more than the cells do.
 
 # Costs are counted in pairs of rows that a scan compares, for each query.
@@ -47,19 +48,36 @@ def repays_building(rows: int, queries: int, recall: float) -> bool:
     return recall < 1 and _outlay(rows, recall) < _AT_RISK * queries
 
 
+def _spare_rows(k: int) -> int:
+    """How many more than k rows 8-bit keys shortlist. Rows are measured eight at a time."""
+    return min(k, -(-(k + 3 + k // 32) // 8) * 8 - k)
+
+
 @dataclass
 class _Sample:
-    """Some queries, by position, and their true neighbours."""
+    """Some queries, by position, and their true neighbours.
+
+    Attributes:
+        blurred: Which of those 8-bit keys could well push off a shortlist.
+    """
 
     positions: np.ndarray
     truth: Nearest
+    blurred: np.ndarray
 
     @classmethod
     def of(cls, index: NativeIndex, k: int, queries: Table | None, size: int) -> Self:
-        rows, own = index.rows if queries is None else queries, queries is None
+        rows, own = index.rows if queries is None else queries, int(queries is None)
         positions = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
-        distances, indices = index.nearest(k + own, rows[positions])
-        return cls(positions, Nearest(distances[:, own:], indices[:, own:]))
+        found = index.nearest(own + k + _spare_rows(k) + 1, rows[positions])
+        truth = Nearest(*(part[:, own : own + k] for part in found))
+        centre = np.median(plain(index.rows[found.indices[:65, -1]]), axis=0)
+        with np.errstate(all="ignore"):
+            steps = np.abs(plain(rows[positions]) - centre).max(axis=1, keepdims=True) / 127
+            apart = np.sqrt(2 * found.distances) if index.metric == "cosine" else found.distances
+            # Rounding both rows moves a distance by about 0.4 steps. Copies round alike.
+            true, rival = apart[:, own : own + k], apart[:, -1:]
+            return cls(positions, truth, ~(rival - true > 0.5 * steps) & (rival > 0))
 
     def recall_of(self, found: Nearest) -> float:
         """The share of the true neighbours that were found. A tied row is as good as another."""
@@ -77,16 +95,21 @@ class _Effort:
     recall: float
 
 
+@dataclass
 class Approximation:
     """The cells of a table for one k, and the visits that reach a recall.
 
-    Args:
+    Attributes:
         exact: The table's index, which answers wherever that is as quick.
         scan: Its index with the scan engine, which may be the same one.
+        may_be_coarse: False once 8-bit keys have fallen short.
     """
 
-    def __init__(self, exact: NativeIndex, scan: NativeIndex, k: int, recall: float) -> None:
-        self.exact, self.scan, self.k, self.recall = exact, scan, k, recall
+    exact: NativeIndex
+    scan: NativeIndex
+    k: int
+    recall: float
+    may_be_coarse: bool = True
 
     @staticmethod
     def indexes(rows: Table, metric: str, recall: float) -> tuple[NativeIndex, NativeIndex | None]:
@@ -102,26 +125,49 @@ class Approximation:
             scan = NativeIndex(rows, metric, favors_scan=True)
         return exact, scan if scan.engine == "scan" else None
 
-    def among_own(self, report: Report) -> Nearest:
-        """Search for the table's own rows."""
-        return self._measured(None, self._sample, self._own_effort, report)
-
-    def tuned_to(self, queries: Table, report: Report) -> Nearest:
-        """Search for many new rows, with the effort that a sample of them calls for."""
-        sample = _Sample.of(self.exact, self.k, queries, sample_size(self.recall))
-        return self._measured(queries, sample, self._effort(queries, sample, False), report)
+    def measured(self, queries: Table | None, report: Report) -> Nearest:
+        """Search for the table's own rows or many new ones, with the effort that a sample needs."""
+        if queries is None:
+            sample, effort = self._sample, self._own_effort
+        else:
+            sample = _Sample.of(self.exact, self.k, queries, sample_size(self.recall))
+            effort = self._effort(queries, sample, mutual=False)
+        if effort is not None:
+            found = self._cells.nearest(queries, effort.probes, report)
+            found.recall = sample.recall_of(found)
+            if found.recall >= self.recall:
+                return found
+            del found
+        if self._is_coarse and (effort or sample.blurred.mean() > self._rounding_allowed):
+            return replace(self, may_be_coarse=False).measured(queries, report)
+        return self.exact.nearest(self.k, queries, report)
 
     def each_alone(self, queries: Table, report: Report) -> Nearest:
         """Search for new rows, with the effort that the table's own would need if they were new."""
         if (effort := self._new_effort) is None:
             return self.exact.nearest(self.k, queries, report)
-        found = self._cells.nearest(self.k, queries, effort.probes, report)
+        found = self._cells.nearest(queries, effort.probes, report)
         found.recall = effort.recall
         return found
 
     @lazy
     def _cells(self) -> NativeCells:
-        return NativeCells(self.scan, _cell_count(len(self.scan.rows)), self.k)
+        count = _cell_count(len(self.scan.rows))
+        return NativeCells(self.scan, count, self.k, _spare_rows(self.k) if self._is_coarse else 0)
+
+    @lazy
+    def _is_coarse(self) -> bool:
+        """Whether 8-bit keys, which are twice as quick, would lose next to nothing."""
+        return (
+            self.may_be_coarse
+            and self.scan.metric in ("euclidean", "cosine")
+            and self.scan.rows.shape[1] <= MAX_COARSE_COLUMNS
+            and self._sample.blurred.mean() <= self._rounding_allowed
+        )
+
+    @property
+    def _rounding_allowed(self) -> float:
+        return _LOST_TO_ROUNDING * (1 - self.recall)
 
     @lazy
     def _sample(self) -> _Sample:
@@ -134,17 +180,6 @@ class Approximation:
     @lazy
     def _new_effort(self) -> _Effort | None:
         return self._effort(self.scan.rows, self._sample, mutual=False)
-
-    def _measured(
-        self, queries: Table | None, sample: _Sample, effort: _Effort | None, report: Report
-    ) -> Nearest:
-        if effort is not None:
-            found = self._cells.nearest(self.k, queries, effort.probes, report)
-            found.recall = sample.recall_of(found)
-            if found.recall >= self.recall:
-                return found
-            del found
-        return self.exact.nearest(self.k, queries, report)
 
     def _effort(self, queries: Table, sample: _Sample, mutual: bool) -> _Effort | None:
         """The fewest visits that surely reach the recall; None if exact search is as quick."""
@@ -165,6 +200,7 @@ class Approximation:
                 far = (needed > 1).nonzero()
                 theirs = cells.rank(rows[neighbors[far]], most)
                 needed[far] = np.minimum(needed[far], _visits_until(theirs, home[far[0]])[:, 0])
+            needed[sample.blurred[:, columns] & self._is_coarse] = most + 1
             for probes in range(1, int((cost < budget).sum()) + 1):
                 if _lower_bound(found := needed <= probes) >= self.recall:
                     return _Effort(probes, float(found.mean()))

@@ -205,11 +205,11 @@ class Index:
         search = self._approximation
         if search is None or search.k != k:
             search = self._approximation = Approximation(self._native, self._scan, k, self.recall)
-        if queries is None:
-            return search.among_own(report)
-        if each_alone or len(queries) < _SAMPLES_WORTH_TUNING * sample_size(self.recall):
+        if queries is not None and (
+            each_alone or len(queries) < _SAMPLES_WORTH_TUNING * sample_size(self.recall)
+        ):
             return search.each_alone(queries, report)
-        return search.tuned_to(queries, report)
+        return search.measured(queries, report)
 
     def _queries(self, queries: ArrayLike) -> Table:
         return self._table(_checked(queries, "queries", self._space.columns))
