@@ -28,3 +28,21 @@ def generate(shape: str, rows: int, columns: int | None = None) -> np.ndarray:
         spread = rng.normal(0, (which + 2) / 6, (members.sum(), rank))
         X[members] += centers[which] + spread @ bases[which]
     return X
+
+
+def embeddings(rows: int, columns: int, dimensions: int, clusters: int, apart: float) -> np.ndarray:
+    """Clusters of unlike size and spread in a few dimensions, bent into float32 columns.
+
+    A cluster's spread is 0.3 to 1, and that of the clusters' centres is `apart`.
+    """
+    rng = np.random.default_rng(7)
+    sizes, spreads = rng.lognormal(size=clusters), rng.uniform(0.3, 1, (clusters, 1))
+    centers = rng.normal(0, apart, (clusters, dimensions))
+    bend = rng.normal(0, 1.5 / (1 + apart) / dimensions**0.5, (dimensions, columns))
+    X = np.empty((rows, columns), np.float32)
+    for part in np.array_split(X, -(-rows // 10_000)):
+        cluster = rng.choice(clusters, len(part), p=sizes / sizes.sum())
+        hidden = centers[cluster] + spreads[cluster] * rng.normal(size=(len(part), dimensions))
+        np.tanh(hidden.astype(np.float32) @ bend.astype(np.float32), out=part)
+        part += 0.03 * rng.standard_normal(part.shape, np.float32)
+    return X

@@ -37,19 +37,21 @@ static double scan_key_cycles(const odd_index *index) {
 
 typedef struct {
     double cycles;
-    int remote; /* probes whose neighbours are about as far as any row, so that no box is spared */
+    int remote;  /* probes whose neighbours are about as far as any row, so that no box is spared */
+    int huddled; /* probes whose neighbours are so near that a tree may beat even cells */
 } Trial;
 
-static int count_remote(const odd_index *index, const double *distances, int64_t k) {
+/* The probes whose last neighbour is farther than this share of their own length. */
+static int count_beyond(const odd_index *index, const double *distances, double share) {
     const Scan *scan = index->scan;
     Gauge gauge = scan_gauge(scan, index->metric, index->table.columns, 0);
-    int remote = 0;
+    int count = 0;
     for (int i = 0; i < PROBES; i++) {
-        double radius = gauge_stretch(&gauge, distances[i * k + k - 1]);
-        remote +=
-            radius > 0.6 * scan->panels.lengths[sample_position(i, PROBES, index->table.rows)];
+        double radius = gauge_stretch(&gauge, distances[(i + 1) * PROBE_K - 1]);
+        count +=
+            radius > share * scan->panels.lengths[sample_position(i, PROBES, index->table.rows)];
     }
-    return remote;
+    return count;
 }
 
 /* A tree, and a sparse table's distances, read single values all over a plain table. */
@@ -87,7 +89,8 @@ static Trial try_engine(Job *job, odd_index *index, int engine, odd_table probes
     double exact = exact_cycles(index, (double)search.exact / PROBES);
     if (engine == ODD_TREE)
         return (Trial){exact + tree_key_cycles(index, (double)search.keys / PROBES), 0};
-    return (Trial){exact + scan_key_cycles(index), count_remote(index, distances, PROBE_K)};
+    return (Trial){exact + scan_key_cycles(index), count_beyond(index, distances, 0.6),
+                   PROBES - count_beyond(index, distances, 0.02)};
 }
 
 static void build_faster(Job *job, odd_index *index, odd_table probes, bool favors_scan) {
@@ -98,8 +101,8 @@ static void build_faster(Job *job, odd_index *index, odd_table probes, bool favo
     if (!job_ok(job)) return;
     index->cycles = trial.cycles;
     double usual_scan = scan_key_cycles(index) + exact_cycles(index, 2 * PROBE_K);
-    bool tree_is_futile =
-        favors_scan || index->table.rows <= SHORT_ROWS || trial.remote > PROBES * 3 / 4;
+    bool tree_is_futile = (favors_scan && trial.huddled < PROBES / 2) ||
+                          index->table.rows <= SHORT_ROWS || trial.remote > PROBES * 3 / 4;
     if (wide ? tree_is_futile && trial.cycles <= 3 * usual_scan : trial.cycles <= usual_scan)
         return;
 
@@ -135,7 +138,7 @@ int odd_index_build(odd_options options, odd_table table, int metric, int engine
     index->table = table;
     index->metric = metric;
     if (engine == ODD_TREE || engine == ODD_SCAN) build(&job, index, engine);
-    else build_fastest(&job, index, engine == ODD_SCAN_IF_SOUND);
+    else build_fastest(&job, index, engine == ODD_LIKELY_SCAN);
     if (!job_ok(&job)) odd_index_free(index), *out = NULL;
     return job_end(&job);
 }

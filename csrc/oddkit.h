@@ -4,7 +4,8 @@
 enum { ODD_EUCLIDEAN, ODD_MANHATTAN, ODD_CHEBYSHEV, ODD_COSINE };
 enum { ODD_PORTABLE, ODD_NEON, ODD_AVX2, ODD_AVX512 };
 enum { ODD_OK, ODD_NO_MEMORY, ODD_INTERRUPTED, ODD_TOO_MANY_EDGES, ODD_NOT_TREES };
-enum { ODD_FASTEST, ODD_TREE, ODD_SCAN, ODD_SCAN_IF_SOUND /* a tree only where keys are poor */ };
+/* The last engine is for cells: it tries a tree only if neighbours are very near or keys poor. */
+enum { ODD_FASTEST, ODD_TREE, ODD_SCAN, ODD_LIKELY_SCAN };
 
 /* Row numbers are 32-bit, and rounding errors stay bounded up to this many columns. */
 enum { ODD_MAX_ROWS = 2000000000, ODD_MAX_COLUMNS = 4000000 };

@@ -237,6 +237,7 @@ static void note_answers(Worker *worker, void *context) {
  */
 INLINE bool keys_blur(const Gauge *gauge, double distance) {
     double key = gauge_stretch(gauge, distance);
+    if (key + gauge->length >= FARTHEST / 2) return true; /* they may have been clamped */
     if (has_squared_keys(gauge->metric)) key *= key;
     return distance > 0 && gauge_limit(gauge, distance) > 1.3 * key;
 }

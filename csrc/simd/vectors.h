@@ -38,7 +38,7 @@ DEFINE_ACCESS(vd, double)
 DEFINE_ACCESS(vu, uint64_t)
 
 INLINE vd vd_load_singles(const float *from) {
-    vd values;
+    vd values = {0};
     UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++) values[lane] = from[lane];
     return values;
 }

@@ -28,7 +28,8 @@ static odd_table make_table(int rows, int columns) {
 }
 
 typedef struct {
-    double distances[ROWS * K], radii[ROWS], among[K * K], depths[ROWS];
+    double distances[ROWS * K], radii[ROWS], among[K * K], depths[ROWS], rough[QUERIES * K],
+        own_rough[ROWS * K];
     int64_t indices[ROWS * K], within, containing;
 } Answers;
 
@@ -54,6 +55,17 @@ static int use_forest(odd_options options, odd_table table, double *depths) {
     return status;
 }
 
+static int use_cells(odd_options options, const odd_index *index, odd_table queries, Answers *out) {
+    static int64_t indices[ROWS * K];
+    odd_cells *cells;
+    int status = odd_cells_build(options, index, 30, K, 3, &cells);
+    if (!status)
+        status = odd_nearest_in_cells(options, cells, (odd_table){0}, 2, out->own_rough, indices);
+    if (!status) status = odd_nearest_in_cells(options, cells, queries, 2, out->rough, indices);
+    odd_cells_free(cells);
+    return status;
+}
+
 static int use_everything(odd_table table, Answers *out) {
     odd_options options = {3, ODD_AVX512, NULL};
     odd_table queries = {table.values, QUERIES, table.columns};
@@ -75,6 +87,8 @@ static int use_everything(odd_table table, Answers *out) {
         status = odd_containing(options, balls, queries, INT32_MAX, &edges);
         status = count_edges(status, edges, &out->containing);
     }
+    if (!status && odd_index_engine(index) == ODD_SCAN)
+        status = use_cells(options, index, queries, out);
     odd_balls_free(balls);
     odd_index_free(index);
     return status ? status : use_forest(options, table, out->depths);
@@ -115,6 +129,14 @@ static void check_interrupt(int engine) {
                           &index) == ODD_OK);
     odd_options options = {4, ODD_AVX512, always};
     CHECK(odd_nearest(options, index, (odd_table){0}, 1, distances, indices) == ODD_INTERRUPTED);
+    if (engine == ODD_SCAN) {
+        odd_cells *cells;
+        CHECK(odd_cells_build(options, index, 100000, 1, 0, &cells) == ODD_INTERRUPTED);
+        CHECK(odd_cells_build((odd_options){2, ODD_AVX512}, index, 8, 1, 0, &cells) == ODD_OK);
+        CHECK(odd_nearest_in_cells(options, cells, (odd_table){0}, odd_cells_count(cells),
+                                   distances, indices) == ODD_INTERRUPTED);
+        odd_cells_free(cells);
+    }
     odd_index_free(index);
     free((void *)table.values), free(distances), free(indices);
 }

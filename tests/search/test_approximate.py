@@ -87,7 +87,7 @@ def test_new_rows_reach_the_recall_even_from_elsewhere():
 
 def test_exact_search_is_used_where_it_is_as_quick():
     rng = np.random.default_rng(0)
-    for X in embeddings()[:3000], rng.random((ROWS, 3)), rng.random((ROWS, 64)):
+    for X in embeddings()[:3000], rng.random((ROWS, 3)), rng.random((ROWS, 200)):
         found = kneighbors(X, K, recall=0.95)
         assert (found.recall, found.is_exact) == (1, True)
     assert kneighbors(embeddings(), K, embeddings()[:50], recall=0.5).is_exact

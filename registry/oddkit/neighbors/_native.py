@@ -21,6 +21,7 @@ METRICS = {
     "chebyshev": lib.ODD_CHEBYSHEV,
     "cosine": lib.ODD_COSINE,
 }
+ENGINES = {"fastest": lib.ODD_FASTEST, "scan": lib.ODD_SCAN, "likely scan": lib.ODD_LIKELY_SCAN}
 MAX_ROWS: int = lib.ODD_MAX_ROWS
 MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
 MAX_COARSE_COLUMNS: int = lib.ODD_MAX_COARSE_COLUMNS
@@ -158,23 +159,22 @@ def _nearest(
 class NativeIndex:
     """A C index over `rows`, which it keeps alive and which must not change."""
 
-    def __init__(self, rows: Table, metric: str, favors_scan: bool = False) -> None:
-        self.rows, self.metric, self._favors_scan = rows, metric, favors_scan
+    def __init__(self, rows: Table, metric: str, wanted: str = "fastest") -> None:
+        self.rows, self.metric, self._wanted = rows, metric, wanted
         out = ffi.new("odd_index **")
-        engine = lib.ODD_SCAN_IF_SOUND if favors_scan else lib.ODD_FASTEST
-        native.call(lib.odd_index_build, _table(rows), METRICS[metric], engine, out)
+        native.call(lib.odd_index_build, _table(rows), METRICS[metric], ENGINES[wanted], out)
         self.handle = ffi.gc(out[0], lib.odd_index_free, size=8 * len(rows) * rows.shape[1])
         self.engine = "tree" if lib.odd_index_engine(self.handle) == lib.ODD_TREE else "scan"
         self.cycles: float = lib.odd_index_cycles(self.handle)
         # Reading the settings would take as long as a single query does.
         self.one_query_options = ffi.new("odd_options *", (1, native.widest_allowed(), ffi.NULL))[0]
 
-    def __reduce__(self) -> tuple[type, tuple[Table, str, bool]]:
-        return NativeIndex, (self.rows, self.metric, self._favors_scan)
+    def __reduce__(self) -> tuple[type, tuple[Table, str, str]]:
+        return NativeIndex, (self.rows, self.metric, self._wanted)
 
     def queries(self, rows: Table) -> tuple[Any, ...]:
         """Describe queries as this engine takes them."""
-        if type(rows) is np.ndarray and rows.itemsize == 8:
+        if isinstance(rows, np.ndarray) and rows.itemsize == 8:
             return native.table(rows)
         return _table(rows if self.engine == "scan" else plain(rows))
 

@@ -11,7 +11,16 @@ from typing import Self
 
 import numpy as np
 
-from oddkit.neighbors._native import MAX_COARSE_COLUMNS, NativeCells, NativeIndex, Nearest, Report, Table, pair_cycles, plain
+from oddkit.neighbors._native import (
+    MAX_COARSE_COLUMNS,
+    NativeCells,
+    NativeIndex,
+    Nearest,
+    Report,
+    Table,
+    pair_cycles,
+    plain,
+)
 from oddkit.neighbors.lazy import lazy
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 512, 4096
@@ -20,11 +29,12 @@ _NEIGHBORS_SAMPLED = 20
 _STANDARD_ERRORS = 3
 _CELLS_A_ROOT = 2  # Ranking more cells would cost more than their smaller size saves.
 _LOST_TO_ROUNDING = 0.2  # Of the misses that are allowed
+_HUDDLED = 0.006  # Of a row's length: about where `keys_blur` in C begins to hold
 _TREE_COLUMNS = 64  # From here on, finding out whether a tree suits costs more than the cells do.
 
 # Costs are counted in pairs of rows that a scan compares, for each query.
 _BUILDING = 700  # Besides one ranking of the cells
-_DEARER_IN_CELLS = 2
+_DEARER_IN_CELLS = 1.5
 _SHARED_KEYS = 0.7  # The saving of an exact scan among a table's own rows
 _AT_RISK = 0.2  # The share of an exact search that may go on cells which then prove useless
 
@@ -59,11 +69,13 @@ class _Sample:
 
     Attributes:
         blurred: Which of those 8-bit keys could well push off a shortlist.
+        huddled: The share with neighbours so near that the cells leave them to an exact scan.
     """
 
     positions: np.ndarray
     truth: Nearest
     blurred: np.ndarray
+    huddled: float
 
     @classmethod
     def of(cls, index: NativeIndex, k: int, queries: Table | None, size: int) -> Self:
@@ -73,11 +85,14 @@ class _Sample:
         truth = Nearest(*(part[:, own : own + k] for part in found))
         centre = np.median(plain(index.rows[found.indices[:65, -1]]), axis=0)
         with np.errstate(all="ignore"):
-            steps = np.abs(plain(rows[positions]) - centre).max(axis=1, keepdims=True) / 127
+            offsets = plain(rows[positions]) - centre
+            steps = np.abs(offsets).max(axis=1, keepdims=True) / 127
             apart = np.sqrt(2 * found.distances) if index.metric == "cosine" else found.distances
-            # Rounding both rows moves a distance by about 0.4 steps. Copies round alike.
             true, rival = apart[:, own : own + k], apart[:, -1:]
-            return cls(positions, truth, ~(rival - true > 0.5 * steps) & (rival > 0))
+            # Rounding both rows moves a distance by about 0.4 steps. Copies round alike.
+            blurred = ~(rival - true > 0.5 * steps) & (rival > 0)
+            huddled = (true[:, -1] > 0) & (true[:, -1] < _HUDDLED * np.linalg.norm(offsets, axis=1))
+        return cls(positions, truth, blurred, float(huddled.mean()))
 
     def recall_of(self, found: Nearest) -> float:
         """The share of the true neighbours that were found. A tied row is as good as another."""
@@ -117,13 +132,10 @@ class Approximation:
         count, columns = rows.shape
         if not repays_building(count, round(count * _SHARED_KEYS**2), recall):
             return NativeIndex(rows, metric), None
-        exact = scan = NativeIndex(rows, metric, favors_scan=columns >= _TREE_COLUMNS)
-        outlay = _outlay(count, recall) * pair_cycles(metric, columns)
-        if outlay > _AT_RISK * exact.cycles:
+        exact = NativeIndex(rows, metric, "likely scan" if columns >= _TREE_COLUMNS else "fastest")
+        if _outlay(count, recall) * pair_cycles(metric, columns) > _AT_RISK * exact.cycles:
             return exact, None
-        if exact.engine == "tree" and columns < _TREE_COLUMNS:
-            scan = NativeIndex(rows, metric, favors_scan=True)
-        return exact, scan if scan.engine == "scan" else None
+        return exact, exact if exact.engine == "scan" else NativeIndex(rows, metric, "scan")
 
     def measured(self, queries: Table | None, report: Report) -> Nearest:
         """Search for the table's own rows or many new ones, with the effort that a sample needs."""
@@ -192,7 +204,9 @@ class Approximation:
         while True:
             most = min(4 * most, cells.count)
             ranked = cells.rank(queries[sample.positions], most)
-            cost = cells.count + cells.sizes[ranked].mean(axis=0).cumsum()
+            cost = (
+                cells.count + sample.huddled * len(rows) + cells.sizes[ranked].mean(axis=0).cumsum()
+            )
             needed = _visits_until(ranked, cells.of_row[neighbors])
             if mutual:
                 home = cells.of_row[sample.positions, None]

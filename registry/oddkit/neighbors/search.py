@@ -97,6 +97,7 @@ class _Space:
         self.columns = rows.shape[1]
         self._whitening = Whitening(rows) if metric == "mahalanobis" and len(rows) else None
         self.metric = "euclidean" if metric == "mahalanobis" else metric
+        self.is_plain = metric not in ("cosine", "mahalanobis")
 
     def table(self, rows: np.ndarray, lean: bool) -> Table:
         if self._whitening:
@@ -166,6 +167,8 @@ class Index:
             raise InputError(f"k={k} needs at least {needed:,} rows, but X has {rows:,}.")
         table = None if queries is None else self._queries(queries)
         if table is not None and len(table) < _QUERIES_WORTH_A_METER:
+            if self._scan is None:
+                return self._native.nearest(int(k), table)
             return self._nearest(int(k), table, exact, each_alone, None)
         with progress_meter() as report:
             return self._nearest(int(k), table, exact, each_alone, report)
@@ -212,7 +215,8 @@ class Index:
         return search.measured(queries, report)
 
     def _queries(self, queries: ArrayLike) -> Table:
-        return self._table(_checked(queries, "queries", self._space.columns))
+        rows = _checked(queries, "queries", self._space.columns)
+        return rows if self._space.is_plain and rows.itemsize == 8 else self._table(rows)
 
     def _table(self, rows: np.ndarray) -> Table:
         fewest = _LEAN_COSINE_ROWS if self.metric == "cosine" and self.recall == 1 else _LEAN_ROWS
