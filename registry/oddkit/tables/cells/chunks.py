@@ -1,6 +1,6 @@
 """Working with columns in the chunks that Arrow read them in, as joining all doubles the memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -55,7 +55,7 @@ def spread_sample(cells: Cells, size: int) -> pa.Array:
 def text_buffers(cells: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
     """Where each cell begins and the last one ends, and the bytes that these positions are in."""
     _, offsets, data = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, cells.offset * 8)
+    bounds = np.frombuffer(offsets or bytes(8), np.int64, len(cells) + 1, cells.offset * 8)
     return bounds, np.frombuffer(data or b"", np.uint8)
 
 
@@ -67,6 +67,20 @@ def holds(cells: Cells, characters: bytes) -> bool:
         if any(character in text for character in characters):
             return True
     return False
+
+
+def are_empty(cells: Cells) -> np.ndarray:
+    """Which text cells have no character at all."""
+    bounds, _ = text_buffers(whole(cells))
+    return bounds[1:] == bounds[:-1]
+
+
+def may_end_with(cells: Cells, words: Iterable[str]) -> np.ndarray:
+    """Which text cells end in the same byte as one of the words."""
+    bounds, text = text_buffers(whole(cells))
+    endings = np.zeros(256, bool)
+    endings[[word.encode()[-1] for word in words]] = True
+    return endings[text[bounds[1:] - 1]] if len(text) else np.zeros(len(cells), bool)
 
 
 def common_type(kinds: Sequence[pa.DataType]) -> pa.DataType:

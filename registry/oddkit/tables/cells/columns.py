@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from oddkit.tables.cells import dates, numbers
 from oddkit.tables.cells.arrow_types import as_text, is_text
-from oddkit.tables.cells.chunks import Cells, holds, whole
+from oddkit.tables.cells.chunks import Cells, are_empty, holds, text_buffers, whole
 from oddkit.tables.cells.codes import without_codes
 from oddkit.tables.cells.numerals import parse_numeral, special_value
-from oddkit.tables.cells.parsed import Marked, Parsed, unreadable
-from oddkit.tables.cells.shapes import group_by_shape
+from oddkit.tables.cells.parsed import Parsed, unreadable
+from oddkit.tables.cells.shapes import from_bytes, group_by_shape
 from oddkit.tables.cells.units import conversion
 from oddkit.tables.options import Format
 from oddkit.tables.words import MISSING, PLAIN_NUMBER, category_key
@@ -50,25 +50,34 @@ def _cast(cells: Cells, target: pa.DataType) -> np.ndarray | None:
     """The quick way, for cells as programs write them."""
     # A failing cast is slow, as Arrow describes every bad cell. So try a few first.
     for some in (cells[:200], cells) if len(cells) > 2000 else (cells,):
-        blank = whole(pc.equal(some, BLANK))
+        blank = are_empty(some)
         try:
-            values = (pc.if_else(blank, None, some) if blank.true_count else some).cast(target)
+            values = (pc.if_else(blank, None, some) if blank.any() else some).cast(target)
         except pa.ArrowInvalid:
             return None
     return values.to_numpy(zero_copy_only=False)
 
 
+def with_points(cells: Cells) -> pa.Array:
+    """Text with a point for every comma."""
+    bounds, text = text_buffers(whole(cells))
+    return from_bytes(bounds, text.tobytes().replace(b",", b"."))
+
+
 def plain_numbers(cells: Cells, decimal: str | None) -> np.ndarray | None:
     """The numbers in text cells, if all are written as programs write them."""
-    if decimal == "," and holds(cells, b",") and not holds(cells, b"."):
-        cells = pc.replace_substring(cells, ",", ".")
-    elif decimal != "." and holds(cells, b"."):
+    has_points = holds(cells, b".")
+    if decimal == "," and not has_points and holds(cells, b","):
+        cells = with_points(cells)
+    elif decimal != "." and has_points:
         return None
-    if (values := _cast(cells, pa.float64())) is None or not len(values):
-        return values
-    if 2**53 <= max(values.max(), -values.min()) < 2**63 and not holds(cells, b".eE+"):
-        return cells.cast(pa.int64()).to_numpy()  # Long IDs keep every digit.
-    return values
+    elif (
+        not has_points
+        and not holds(cells, b"xX")
+        and (integers := _cast(cells, pa.int64())) is not None
+    ):
+        return integers  # Long IDs keep every digit.
+    return _cast(cells, pa.float64())
 
 
 def _present(cells: Cells, missing: Sequence[str]) -> pa.Array:
@@ -79,7 +88,7 @@ def _present(cells: Cells, missing: Sequence[str]) -> pa.Array:
 
 def _text(cells: Cells, missing: Sequence[str]) -> pa.Array:
     """Text with its gaps as nulls; in a dictionary if it repeats."""
-    if 2 * len(pc.unique(first := cells[:4000])) > len(first):
+    if 2 * len(pc.unique(first := cells[:2000])) > len(first):
         return _present(cells, missing)
     spellings = whole(cells).dictionary_encode()
     levels = _present(spellings.dictionary, missing)
@@ -152,44 +161,3 @@ def parse_column(cells: Cells, written: Format) -> Parsed:
     keys = map(category_key, written.missing)
     declared = [float(key) for key in keys if PLAIN_NUMBER.fullmatch(key)]
     return without_codes(without_codes(_numbers(cells, written), declared, None), written.codes)
-
-
-def joined_columns(pieces: list[Parsed]) -> Parsed:
-    """Several stretches of a parsed column as one."""
-    starts = np.cumsum([0, *(len(piece.values) for piece in pieces)])
-    groups: dict[tuple[str, str], list[np.ndarray]] = {}
-    for piece, start in zip(pieces, starts, strict=False):
-        for kind, rows, unit in piece.marked:
-            groups.setdefault((kind, unit), []).append(rows + start)
-    marked = [Marked(k, np.sort(np.concatenate(rows)), unit) for (k, unit), rows in groups.items()]
-    arrays = [piece.values for piece in pieces]
-    if isinstance(arrays[0], np.ndarray):
-        return Parsed(_narrowed(arrays), marked)
-    coded = [pa.types.is_dictionary(each.type) for each in arrays]
-    if 2 * sum(coded) > len(coded):
-        arrays = [each.dictionary_encode() for each in arrays]
-    elif any(coded):
-        arrays = [each.cast(pa.large_string()) for each in arrays]
-    return Parsed(pa.chunked_array(arrays), marked)
-
-
-def _narrowed(arrays: list[np.ndarray]) -> np.ndarray:
-    """One writable array, of integers if all the numbers are whole."""
-    with np.errstate(invalid="ignore"):
-        whole_numbers = arrays[0].dtype.kind in "if" and all(
-            each.dtype.kind == "i" or ((np.abs(each) < 2**53) & (each == np.trunc(each))).all()
-            for each in (arrays[0][:20], *arrays)
-        )
-    return np.concatenate(arrays, dtype=np.int64 if whole_numbers else None, casting="unsafe")
-
-
-def for_pandas(values: np.ndarray | pa.ChunkedArray) -> object:
-    """The values of `joined_columns` as a column of a data frame."""
-    if isinstance(values, np.ndarray):
-        return values
-    if not pa.types.is_dictionary(values.type):
-        return pd.array(values, dtype=TEXT)
-    coded = whole(values.unify_dictionaries())
-    codes = coded.indices.fill_null(-1).to_numpy()
-    levels = pd.Index(pd.array(coded.dictionary, dtype=TEXT))
-    return pd.Categorical.from_codes(codes, levels, validate=False)

@@ -26,6 +26,8 @@ OWN_SEPARATOR = {".": ",", ",": ";"}
 # Digits that a typed file has stored as text, and that no number would give back: 00123, 50E5.
 CODE = r"^(0\d+|\d+E\d+)$"
 
+ADDRESS = r"^((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)$"
+
 Columns = Mapping[str, Cells]
 
 
@@ -34,6 +36,7 @@ class Sample:
 
     def __init__(self, cells: Cells, missing: tuple[str, ...], size: int = SAMPLE) -> None:
         self.shapes: list[Shape] = []
+        self.has_gaps = cells.null_count > 0
         self.cells = spread_sample(cells, size)
         if not is_text(cells):
             sparse = self.cells.null_count > len(self.cells) / 2
@@ -69,13 +72,19 @@ def _kind_of_numbers(sample: Sample, typed: bool) -> str:
     """Numbers may be dates such as 20240131, or codes that only text keeps whole."""
     values = sample.bare_numbers(".")
     if is_text(sample.cells):
-        if typed and 50 * pc.match_substring_regex(sample.cells, CODE).true_count > sample.size:
+        codes, addresses = (
+            pc.match_substring_regex(sample.cells, p).true_count for p in (CODE, ADDRESS)
+        )
+        if (typed and codes > sample.size / 50) or addresses > 0.9 * sample.size:
             return "text"
-        digits = [shape for shape in sample.shapes if shape.example.isdigit()]
-        too_long = 2 * _count(s for s in digits if len(s.example) > 15) > sample.size
-        exact = plain_numbers(sample.cells, ".") if too_long else None
-        if too_long and (exact is None or (exact.dtype.kind == "f" and exact.max() >= 2**53)):
-            return "text"
+        is_long = 2 * _count(s for s in sample.shapes if s.example.isdigit()) > sample.size
+        is_exact = (
+            exact := plain_numbers(sample.cells, ".")
+        ) is not None and exact.dtype.kind == "i"
+    else:
+        is_long, is_exact = pa.types.is_integer(sample.cells.type), not sample.has_gaps
+    if is_long and not is_exact and len(values) and np.median(values) >= 2**53:
+        return "text"
     if len(values) == sample.size and 19e6 < np.median(values) < 21e6 and not (values % 1).any():
         return "date" if np.isnat(dates.dates_from_numbers(values)).mean() < 0.02 else "number"
     return "number"

@@ -1,9 +1,9 @@
 """Parsed stretches of a table, and putting them together."""
 
 import mmap
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -40,24 +40,26 @@ class Batch:
         )
 
 
-def with_cells_on_disk(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Move the written cells to a mapped temporary file.
+class CellsOnDisk:
+    """Written cells in a temporary file, mapped into memory once they are all there.
 
-    They are twice the size of a CSV file, and only a few of them are ever looked at.
+    They are twice the size of their CSV file, and only a few of them are ever looked at.
     """
-    held = []
-    with tempfile.TemporaryFile() as file:
-        for batch in batches:
-            start = file.tell()
-            with pa.ipc.new_stream(pa.PythonFile(file, "w"), batch.cells.schema) as writer:
-                writer.write_table(batch.cells)
-            held.append((replace(batch, cells=pa.table({})), slice(start, file.tell())))
-        file.flush()
-        if not held:
-            return
-        mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    for batch, span in held:
-        yield replace(batch, cells=pa.ipc.open_stream(mapped[span]).read_all())
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._spans = file, list[slice]()
+
+    def append(self, cells: pa.Table) -> None:
+        """Add some rows."""
+        start = self._file.tell()
+        with pa.ipc.new_stream(pa.PythonFile(self._file, "w"), cells.schema) as writer:
+            writer.write_table(cells)
+        self._spans.append(slice(start, self._file.tell()))
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        self._file.flush()
+        mapped = pa.py_buffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
+        return (pa.ipc.open_stream(mapped[span]).read_all() for span in self._spans)
 
 
 def vector_columns(name: str, matrix: np.ndarray) -> pd.DataFrame:

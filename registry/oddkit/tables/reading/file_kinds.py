@@ -101,7 +101,8 @@ def text_kind(path: Path) -> str:
     if _is_binary(head[:1000]):
         hint = f"If it is text, give its encoding: {option_hint('encoding', 'utf-16-le')}."
         raise _refuse("a binary file", hint if not re.search("[\1-\10]", head[:100]) else "")
-    if JSON_LINES.match(head):
+    is_one_object = "\n" not in head.strip() and re.match(r'\s*\{"[^"]*": ?[\[{]', head)
+    if JSON_LINES.match(head) and not is_one_object:
         return "json lines"
     if JSON_DOCUMENT.match(head):
         raise _refuse(

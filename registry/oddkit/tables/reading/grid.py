@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.tables.cells.arrow_types import parsable
-from oddkit.tables.cells.chunks import Cells, holds, joined, rearranged, take, whole
+from oddkit.tables.cells.chunks import Cells, are_empty, holds, joined, rearranged, take, whole
 from oddkit.tables.options import Format
 
 
@@ -94,7 +94,7 @@ class Grid:
 
 def is_blank(cells: Cells) -> np.ndarray:
     """Which cells have nothing but spaces."""
-    return np.asarray(whole(pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))))
+    return are_empty(cells) | np.asarray(whole(pc.utf8_is_space(cells)))
 
 
 def stacked(grids: Sequence[Grid]) -> Grid:

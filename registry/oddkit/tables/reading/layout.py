@@ -46,9 +46,8 @@ class Layout:
         grid = grid.select(slice(*np.searchsorted(grid.places, [self.first, self.end or 2**62])))
         if self.all_rows or not len(grid):
             return grid
-        grid = grid.without(
-            other_rows.repeats(grid, self.preamble, self.labels), "the header again"
-        )
+        again = other_rows.repeats(grid, self.preamble, self.labels)
+        grid = grid.without(again, "the header again")
         grid = grid.without(other_rows.comments(grid), "comments")
         if (
             is_last

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.chunks import holds, spread_sample, whole
+from oddkit.tables.cells.chunks import holds, may_end_with, spread_sample, take, whole
 from oddkit.tables.reading.grid import Grid
 from oddkit.tables.reading.header import HEAD_COLUMNS, Row, filled, sort_of
 
@@ -21,10 +21,12 @@ def repeats(grid: Grid, preamble: list[Row], labels: Row) -> np.ndarray:
     if sum(sort_of(label) == "word" for label in labels) < min(2, len(labels)):
         return NONE
     column = next(position for position, label in enumerate(labels) if label)
-    firsts = {cell for row in preamble for cell in row} - {""}
-    spellings = [mark + cell for cell in firsts for mark in ("", "\ufeff", "ï»¿")]
-    is_first = pc.is_in(grid.columns[column], pa.array(spellings, pa.large_string()))
-    rows = np.flatnonzero(whole(is_first))[:100_000]
+    words = {cell for row in preamble for cell in row} - {""}
+    rows = np.flatnonzero(may_end_with(grid.columns[column], words))
+    spellings = [mark + word for word in words for mark in ("", "\ufeff", "ï»¿")]
+    is_word = pc.is_in(take(grid.columns[column], rows), pa.array(spellings, pa.large_string()))
+    if not len(rows := rows[np.asarray(is_word)][:100_000]):
+        return NONE
     known = {"\n".join(row).rstrip() for row in preamble}
     found = grid.select(rows).rows()
     again = ["\n".join(row).rstrip().removeprefix("ï»¿") in known for row in found]

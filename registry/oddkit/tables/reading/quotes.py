@@ -1,6 +1,7 @@
 """Quotes in a text file: where a record surely ends, and quotes that only look like a field's."""
 
 import re
+from collections.abc import Callable
 
 from oddkit.errors import InputError
 from oddkit.tables.reading.header import sort_of
@@ -8,19 +9,23 @@ from oddkit.tables.reading.header import sort_of
 QUOTED = rb'"(?:[^"]|"")*+"'
 
 
-def record_start(window: bytes, separator: str) -> int:
+def record_start(window: bytes, separator: str, is_inside: Callable[[], bool]) -> int:
     """The start of a record in some bytes that begin anywhere, perhaps within a quoted field.
 
-    A lone quote after anything but a separator opens no field. So past it we are outside one,
-    and can follow the fields to the record's end.
+    A lone quote after a letter opens no field, and one before a letter closes none. From either
+    we can follow the fields to the record's end. Only failing both is `is_inside` asked, which
+    has to count all the quotes before the window.
     """
     mark = re.escape(separator.encode())
     line = re.search(rb"\r\n?|\n|\Z", window).end()  # type: ignore[union-attr]
     if window.find(b'"', line) < 0:
         return line
     closing = rb'[^"%b \r\n]"(?:"")*+(?!")' % mark
+    opening = rb'[%b \r\n](?="(?:"")*+[^"%b \r\n])%b' % (mark, mark, QUOTED)
     rest = rb"[^%b\r\n]*+(?:%b *+(?:%b)?+[^%b\r\n]*+)*+(?:\r\n?|\n)" % (mark, mark, QUOTED, mark)
-    found = re.compile(closing + rest).search(window, line)
+    found = re.compile(b"(?:%b|%b)%b" % (closing, opening, rest)).search(window, line - 1)
+    if not found and is_inside() != window.count(b'"', 0, line) % 2:
+        found = re.compile(rb'(?:[^"]|"")*+"' + rest).match(window, line)
     return found.end() if found else line
 
 

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from tempfile import TemporaryFile
+from typing import IO, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,12 @@ import pyarrow as pa
 from oddkit.errors import InputError
 from oddkit.tables.cells.arrow_types import as_text
 from oddkit.tables.cells.codes import find_codes, without_codes
-from oddkit.tables.cells.columns import for_pandas, joined_columns, parse_column
+from oddkit.tables.cells.columns import parse_column
+from oddkit.tables.cells.joining import GrowingColumn
 from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.options import Format, ReadOptions, option_hint
 from oddkit.tables.reading import limits, totals
-from oddkit.tables.reading.batches import Batch, vector_columns, with_cells_on_disk
+from oddkit.tables.reading.batches import Batch, CellsOnDisk, vector_columns
 from oddkit.tables.reading.description import Description, Member
 from oddkit.tables.reading.grid import Grid, Part, Piece, one_piece
 from oddkit.tables.reading.sources import Sources, naming, source_name
@@ -212,28 +214,30 @@ class TableReader:
                 formats[name] = replace(formats[name], codes=formats[name].codes + codes)
         return without_codes(column, codes)
 
-    def _table(self, batches: list[Batch], learns: bool) -> Table:
-        """Join batches, and let go of each one's values on the way."""
-        described, lengths = self._description, [len(batch.places) for batch in batches]
-
-        def join(name: str) -> tuple[object, Any]:
-            column = joined_columns([batch.parsed.pop(name) for batch in batches])
-            column = self._with_codes(name, column) if learns else column
-            return for_pandas(column.values), column.marked
-
-        names = list(described.formats)
-        columns = dict(
-            zip(names, map_columns(join, names, sum(lengths) if learns else 0), strict=True)
-        )
-        values = pd.DataFrame({name: each for name, (each, _) in columns.items()}, copy=False)
+    def _table(
+        self, batches: Iterable[Batch], rows: int, learns: bool, disk: IO[bytes] | None = None
+    ) -> Table:
+        """Join batches of about so many rows in all, and keep their written cells on `disk`."""
+        described, rest = self._description, []
+        growing = {name: GrowingColumn(rows) for name in described.formats}
+        cells: CellsOnDisk | list[pa.Table] = CellsOnDisk(disk) if disk else []
+        for batch in batches:
+            for name, piece in batch.parsed.items():
+                growing[name].add(piece)
+            cells.append(batch.cells)
+            rest.append(replace(batch, parsed={}, cells=pa.table({})))
+        batches, lengths = rest, [len(batch.places) for batch in rest]
+        columns = {name: growing.pop(name).finish() for name in described.formats}
+        if learns:
+            columns = {name: self._with_codes(name, column) for name, column in columns.items()}
+        values = pd.DataFrame({name: each.values for name, each in columns.items()}, copy=False)
         vectors = {}
         for name in described.vectors:
             pieces = [batch.vectors[name] for batch in batches]
             vectors[name] = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
         if vectors:
-            values = pd.concat(
-                [values] * bool(names) + [vector_columns(*each) for each in vectors.items()], axis=1
-            )
+            frames = [vector_columns(*each) for each in vectors.items()]
+            values = pd.concat([values, *frames] if columns else frames, axis=1)
         files = None
         if len(described.members) > 1:
             short = [Path(member.file.name).name for member in described.members]
@@ -246,7 +250,7 @@ class TableReader:
         first = batches[0]
         return Table(
             values,
-            pa.concat_tables(batch.cells for batch in batches),
+            pa.concat_tables(cells),
             np.concatenate([batch.places for batch in batches])
             if len(batches) > 1
             else first.places,
@@ -256,7 +260,7 @@ class TableReader:
             self.notes if learns else (),
             vectors,
             files,
-            marked={name: marked for name, (_, marked) in columns.items() if marked},
+            marked={name: each.marked for name, each in columns.items() if each.marked},
             source=None if first.source is None else pa.concat_tables(b.source for b in batches),
             options=self._options,
             asked=described.asked,
@@ -267,7 +271,9 @@ class TableReader:
         start = 0
         for batch, progress in self._batches():
             if len(batch.places):
-                yield replace(self._table([batch], learns=False), start=start, progress=progress)
+                yield replace(
+                    self._table([batch], len(batch.places), False), start=start, progress=progress
+                )
                 start += len(batch.places)
 
     def sample(self, rows: int) -> Table:
@@ -278,7 +284,7 @@ class TableReader:
         rng, share = np.random.default_rng(0), rows / max(self.estimated_rows, 1)
         batches = (batch for batch, _ in self._batches())
         some = [each.take(np.flatnonzero(rng.random(len(each.places)) < share)) for each in batches]
-        return self._table(some, learns=True)
+        return self._table(some, rows, learns=True)
 
     def read(self) -> Table:
         """All the records."""
@@ -286,11 +292,15 @@ class TableReader:
         with naming(first):
             limits.check_bytes(self.size)
             limits.check_shape(self.estimated_rows, len(self.names))
-        batches: Iterator[Batch] = (batch for batch, _ in self._batches())
+        batches = (batch for batch, _ in self._batches())
+        is_long = self.size > ON_DISK_FROM_BYTES
+        room = self.estimated_rows + self.estimated_rows // 4 * is_long
         try:
-            if self.size > ON_DISK_FROM_BYTES and self._description.first.separator:
-                batches = with_cells_on_disk(batches)
-            table = self._table(list(batches), learns=True)
+            on_disk = is_long and self._description.first.separator
+            with TemporaryFile() if on_disk else nullcontext() as disk:
+                table = self._table(batches, room, learns=True, disk=disk)
+        except OSError as error:
+            raise InputError(f"{first}: its temporary copy failed: {error.strerror}.") from None
         except MemoryError:
             raise InputError(
                 f"{first or 'The table'}: its {self.size // 2**20:,} MiB don't fit in memory."

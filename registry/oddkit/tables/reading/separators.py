@@ -39,11 +39,15 @@ def _regularity(rows: list[list[str]]) -> tuple[bool, int]:
 
 
 def _is_spaced(lines: list[str]) -> bool:
-    """Whether lines are columns of mostly numbers with spaces between, as programs print them."""
-    rows = [line.split() for line in lines[:20]]
-    cells = [cell for row in rows[1:] for cell in row]
-    even = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
-    return even and 2 * sum(parse_numeral(cell) is not None for cell in cells) > len(cells)
+    """Whether lines are columns of numbers or quoted words with spaces between them."""
+    header, *rows = [re.findall(r'"[^"]*"|\S+', line) for line in lines[:20]]
+    cells = [cell for row in rows for cell in row]
+    widths = {len(row) for row in rows}
+    # R gives no name to its row names.
+    even = len(widths) == 1 and min(widths) > 1 and min(widths) - len(header) in (0, 1)
+    return even and 2 * sum(cell[0] == '"' or bool(parse_numeral(cell)) for cell in cells) > len(
+        cells
+    )
 
 
 def find_separator(head: str) -> str:

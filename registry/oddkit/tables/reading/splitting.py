@@ -64,21 +64,19 @@ class Dialect:
             ragged[row.number - 1] = row.text
             return "skip"
 
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(data) + 1
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
+        reading = pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=False, block_size=len(data) + 1
         )
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        )
+        converting = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+        )
+        table = pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
         return [whole(cells) for cells in table.columns], ragged
 
     def _with_ragged(self, columns: list[Cells], ragged: dict[int, str]) -> Grid:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from oddkit.tables.cells.chunks import take, whole
+from oddkit.tables.cells.chunks import are_empty, take
 from oddkit.tables.reading.grid import Grid
 
 LABEL_COLUMNS = 3
@@ -34,8 +34,8 @@ def labelled(grid: Grid, pattern: str = TOTAL) -> np.ndarray:
     if len(grid) > 5000:
         chosen = rows >= len(grid) - TAIL_ROWS
         for cells in grid.columns:
-            if 0 < (blank := whole(pc.equal(cells, ""))).true_count <= len(grid) / 2:
-                chosen |= np.asarray(blank)
+            if np.count_nonzero(blank := are_empty(cells)) <= len(grid) / 2:
+                chosen |= blank
         rows = rows[chosen]
     found = np.zeros(len(rows), bool)
     for cells in grid.columns[:LABEL_COLUMNS]:
