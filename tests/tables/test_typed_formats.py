@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlwt
 
 from oddkit.data import load_file
 from oddkit.errors import InputError
@@ -132,6 +133,7 @@ def test_number_formats_of_a_workbook(read):
     assert table.values["rate"].tolist() == [12, 7, 123.456]
     assert table.values["label"].tolist() == [0.12, 0.5, 3]
     assert table.original.iloc[0].tolist() == ["12%", "08654", "0.12"]
+    assert read(content, Preparation(kinds={"rate": "number"}).formats).values["rate"][0] == 12
     as_version_1 = read(content, {"rate": Format("number")})
     np.testing.assert_allclose(as_version_1.values["rate"], [0.12, 0.07, 1.23456])
 
@@ -228,6 +230,20 @@ def xlsb(rows):
             "xl/worksheets/sheet1.bin": sheet + record(146) + record(130),
         }
     )
+
+
+def test_a_workbook_of_before_2007(read):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("S")
+    sheet.write(0, 0, "region")
+    sheet.write_merge(1, 2, 0, 0, "north")
+    for row, value in enumerate(["rate", 0.12, 0.5]):
+        sheet.write(row, 1, value, xlwt.easyxf(num_format_str="0%"))
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).frame.to_dict("list") == {
+        "region": ["north"] * 2,
+        "rate": [12, 50],
+    }
 
 
 def test_a_binary_workbook(read):

@@ -96,7 +96,8 @@ class Format:
         fractions: Whether the numbers are fractions, among which `15%` is 0.15.
         codes: Numbers such as -9999 that were found to stand for no value.
         missing: The codes and words that the user said stand for no value.
-        role: What the file declares the column to be: `category`, `index` or `label`.
+        role: What the file declares the column to be: `category`, `index` or `label`. It is
+            `asked` in a format that has nothing but the kind that the user gave.
     """
 
     kind: str

@@ -15,9 +15,10 @@ _SECOND_CODES = [777, 888, 998, 7777, 8888, 9998, 88888, 99998]
 _EXTREMES = [32767, 32768, 65535, 2**31 - 1, 2**31, 2**32 - 1, 1e20, 1e30, 9.96921e36, 3.4028235e38]
 CANDIDATES = np.outer([-1, 1], _NINES + _WITH_DECIMALS + _SECOND_CODES + _EXTREMES).ravel()
 CANDIDATES = np.append(CANDIDATES, [-99.99, -999.25])  # The second is the null of well logs.
-_AS_FLOAT32 = CANDIDATES.astype(np.float32).astype(np.float64)
+CANDIDATES = np.union1d(CANDIDATES, CANDIDATES.astype(np.float32))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def find_codes(values: np.ndarray) -> tuple[float, ...]:
     """The usual codes that repeat in a column, where its measurements don't reach.
 
@@ -26,8 +27,7 @@ def find_codes(values: np.ndarray) -> tuple[float, ...]:
     if len(values) < 2 * FEWEST_REPEATS:
         return ()
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    candidates = np.union1d(CANDIDATES, _AS_FLOAT32)
-    candidates = candidates[(candidates >= low) & (candidates <= high)]
+    candidates = CANDIDATES[(low <= CANDIDATES) & (high >= CANDIDATES)]
     if not len(candidates):
         return ()
     some = values[:: len(values) // SAMPLE + 1]

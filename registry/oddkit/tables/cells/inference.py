@@ -214,7 +214,9 @@ def infer_formats(
         if name in measures:
             decimal = _decimal(sample, written.decimal, votes, options.decimal, separator)
             # Before `fractions` was recorded, a workbook's 12% was read as 0.12.
-            stored = name in percent_columns and name in known and not written.suffix
+            stored = (
+                name in percent_columns and name in known and not (written.suffix or written.role)
+            )
             formats[name] = _number_format(sample, written, decimal, stored)
         elif written.kind == "date":
             formats[name], remarks[name] = _date_format(sample, written, options.date_order)

@@ -49,7 +49,12 @@ def as_frame(data: Any) -> pd.DataFrame:
 def _is_read_as(table: Table, name: str, wanted: Format | None) -> bool:
     own = table.formats[name]
     is_vector = table.cells.schema.get_field_index(name) < 0
-    return is_vector or wanted in (None, own, table.asked.get(name), Format(own.kind))
+    is_text = own.kind == "text" and wanted == Format("text")
+    return (
+        is_vector
+        or is_text
+        or wanted in (None, own, table.asked.get(name), Format(own.kind, role="asked"))
+    )
 
 
 def _check_kinds(table: Table) -> None:

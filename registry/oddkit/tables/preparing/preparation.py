@@ -30,7 +30,7 @@ _CELLS_AT_ONCE = 2**20
 
 
 def _format_of(kind: str) -> Format:
-    return Format(kind if kind in SCALED else "text")
+    return Format(kind, role="asked") if kind in SCALED else Format("text")
 
 
 def _names(given: Iterable[str]) -> tuple[str, ...]:

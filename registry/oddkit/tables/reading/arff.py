@@ -32,6 +32,7 @@ DATE_PARTS |= {
     "EEE": "%a",
     "XXX": "%z",
     "Z": "%z",
+    "z": "%z",
 }
 KINDS = dict.fromkeys(("numeric", "real", "integer"), Format("number", ".", fractions=False))
 KINDS |= {"{": Format("text", role="category"), "string": Format("text"), "date": Format("date")}

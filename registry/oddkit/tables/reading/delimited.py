@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -109,7 +110,5 @@ def open_delimited(path: Path, options: ReadOptions, known: Collection[str]) -> 
 
     rows = len(first) if is_whole else max(len(first) * size // end, len(sample) + 1)
     names = column_names(layout.labels)
-    unnamed = [name for name, label in zip(names, layout.labels, strict=True) if not label]
-    return Part(
-        names, pieces, sample, rows, size, "line", separator, True, unnamed=unnamed, notes=notes
-    )
+    part = Part(names, pieces, sample, rows, size, "line", separator, laid_out=True, notes=notes)
+    return replace(part, unnamed=layout.unnamed)

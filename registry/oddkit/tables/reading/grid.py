@@ -1,6 +1,6 @@
 """The cells of a stretch of a file, and a file as a sequence of such stretches."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,6 +20,7 @@ class Grid:
         columns: Text without nulls, or a typed file's own types.
         places: Each row's line or sheet row, from 1.
         fields: Each line's own number of fields, if they differ.
+        set_apart: Which rows follow a blank one, once those are gone.
         stored: By column, which cells a workbook stores as numbers.
         skipped: The places of the rows that were left out, by reason.
         source: A typed file's own columns, of which `columns` and `vectors` are the flat form.
@@ -29,6 +30,7 @@ class Grid:
     columns: list[Cells]
     places: np.ndarray
     fields: np.ndarray | None = None
+    set_apart: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     stored: dict[int, np.ndarray] = field(default_factory=dict)
     skipped: dict[str, np.ndarray] = field(default_factory=dict)
     source: pa.Table | None = None
@@ -46,6 +48,7 @@ class Grid:
             else rearranged(self.columns, rows),
             places=self.places[rows],
             fields=None if self.fields is None else self.fields[rows],
+            set_apart=self.set_apart[rows] if len(self.set_apart) else self.set_apart,
             stored={column: marks[rows] for column, marks in self.stored.items()},
         )
 
@@ -69,6 +72,13 @@ class Grid:
             if len(rows):
                 rows = rows[is_blank(cells if len(rows) == len(self) else take(cells, rows))]
         return rows
+
+    def without_blanks(self) -> "Grid":
+        """Leave out the blank rows."""
+        rows, set_apart = self.blank_rows(), np.zeros(len(self) + 1, bool)
+        set_apart[: len(self.set_apart)] = self.set_apart
+        set_apart[rows + 1] = True
+        return replace(self, set_apart=set_apart[:-1]).without(rows)
 
     def parsable(self, position: int) -> Cells:
         """A column for the parser, where no stored number can be taken for grouped thousands."""
@@ -99,12 +109,9 @@ def is_blank(cells: Cells) -> np.ndarray:
 
 def stacked(grids: Sequence[Grid]) -> Grid:
     """The `columns` and `places` of several grids of one form, end to end."""
-    if len(grids) == 1:
-        return grids[0]
+    first, places = grids[0], np.concatenate([grid.places for grid in grids])
     columns = [joined(parts) for parts in zip(*(grid.columns for grid in grids), strict=True)]
-    return replace(
-        grids[0], columns=columns, places=np.concatenate([g.places for g in grids]), fields=None
-    )
+    return Grid(columns, places, source=first.source, vectors=first.vectors)
 
 
 Piece = Callable[[], Grid]
@@ -125,7 +132,7 @@ class Part:
         declared: The formats that the file itself gives.
         roles: The `Format.role` of columns whose kind is left open.
         percent_columns: Where a workbook shows fractions as percentages.
-        unnamed: The columns that are mere margins if they have no cells.
+        unnamed: The positions of the columns that are mere margins if they have no cells.
     """
 
     names: list[str]
@@ -139,8 +146,13 @@ class Part:
     declared: dict[str, Format] = field(default_factory=dict)
     roles: dict[str, str] = field(default_factory=dict)
     percent_columns: Sequence[str] = ()
-    unnamed: Sequence[str] = ()
+    unnamed: Collection[int] = ()
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it has more records than its sample."""
+        return self.rows > len(self.sample)
 
 
 def one_piece(grid: Grid) -> Callable[[], Iterable[tuple[Piece, float]]]:

@@ -1,7 +1,7 @@
 """Finding the column names among the titles, export details, group names and units around them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from statistics import median_high
 
@@ -40,7 +40,7 @@ def _style(shape: str) -> tuple[int, bool, bool]:
     return len(shape.split()), shape[:1].isupper(), "0" in shape
 
 
-def filled(row: Row) -> int:
+def filled(row: Sequence[str]) -> int:
     """How many cells of a row are not blank."""
     return len(row) - row.count("")
 
@@ -70,7 +70,7 @@ class Head:
         self.usual = [set(column) for column in zip(*self.shapes[half:], strict=True)]
         sorts = enumerate(zip(*self.sorts[half:], strict=True))
         self.typed = [p for p, column in sorts if column.count("value") > column.count("word")]
-        self.fields = grid.select(slice(half, HEAD_ROWS)).usual_fields()
+        self.fields = HEAD_COLUMNS if grid.fields is None else grid.fields[half:HEAD_ROWS].max()
 
     def count(self, row: int, sort: str) -> int:
         """How many of a row's cells in the columns of numbers and dates are of this sort."""
@@ -93,7 +93,7 @@ class Head:
         """How many different cells of a row could be column names; a unit counts half."""
         return sum(0.5 if _is_unit(word) else 1 for word in set(self._new_words(row).values()))
 
-    def _claim(self, row: int) -> tuple[bool, float, int]:
+    def _claim(self, row: int) -> tuple[float, int]:
         """Orders rows by how much they look like the header."""
         cells, shapes = self.rows[row], self.shapes[row]
         too_wide = filled(cells) > self.fields + (cells[0] == "#")
@@ -104,11 +104,8 @@ class Head:
             or any(_style(shapes[p]) in map(_style, self.usual[p]) for p in words)
         )
         remark = cells[0].startswith("#") or cells[0].endswith(":")
-        return (
-            not too_wide,
-            self._labels(row),
-            -HEAD_ROWS if remark else -row if like_a_record else row,
-        )
+        order = -HEAD_ROWS if remark else -row if like_a_record else row
+        return self._labels(row) / (2 if too_wide else 1), order
 
     def _names_with_numbers(self, row: int) -> bool:
         """Whether a row that has the look of data is a header, as in "country, 2023, 2024"."""
@@ -133,8 +130,10 @@ class Head:
     def first_record(self) -> int:
         """The first row that is no title or comment, in a table without a header."""
         for row, cells in enumerate(self.rows):
-            is_wide = 2 * filled(cells) > self.width
-            if (is_wide or self.count(row, "value")) and not re.match("#( |$)", cells[0]):
+            is_sparse_record = self.count(row, "value") and not self.count(row, "word")
+            if (2 * filled(cells) > self.width or is_sparse_record) and not re.match(
+                "#( |$)", cells[0]
+            ):
                 return row
         return 0
 

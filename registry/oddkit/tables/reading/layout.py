@@ -1,5 +1,6 @@
 """Where the records of a text file or a sheet are: found once, then applied to any stretch."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,7 +15,7 @@ from oddkit.tables.reading.header import Head, Row, filled
 from oddkit.tables.reading.sections import main_section, section_starts
 from oddkit.tables.words import counted, listed, quoted
 
-OTHER_TABLE = "another table"
+MOST_REPEATED = 20
 
 
 @dataclass(frozen=True)
@@ -36,28 +37,24 @@ class Layout:
     all_rows: bool
 
     @property
-    def place_word(self) -> str:
-        """What places count."""
-        return "line" if self.separator else "row"
+    def unnamed(self) -> set[int]:
+        """The positions of the columns without a label."""
+        return {position for position, label in enumerate(self.labels) if not label}
 
     def candidates(self, grid: Grid, is_last: bool) -> Grid:
         """The rows of a stretch that are not known to be something else than records."""
-        grid = grid.without(grid.blank_rows()).widened(len(self.labels))
+        grid = grid.without_blanks().widened(len(self.labels))
         grid = grid.select(slice(*np.searchsorted(grid.places, [self.first, self.end or 2**62])))
         if self.all_rows or not len(grid):
             return grid
         again = other_rows.repeats(grid, self.preamble, self.labels)
         grid = grid.without(again, "the header again")
         grid = grid.without(other_rows.comments(grid), "comments")
-        if (
-            is_last
-            and grid.places[:1] != self.first
-            and (starts := section_starts(grid, self.labels))
-        ):
-            grid = grid.without(np.arange(starts[0], len(grid)), OTHER_TABLE)
-        return (
-            grid.without(other_rows.remarks(grid), "remarks below the table") if is_last else grid
-        )
+        if not is_last or not len(grid):
+            return grid
+        for start in section_starts(grid)[:1]:
+            grid = grid.without(np.arange(start, len(grid)), "another table")
+        return grid.without(other_rows.remarks(grid), "remarks below the table")
 
     def records(self, grid: Grid, is_last: bool) -> Grid:
         """The same with exactly one column for each label."""
@@ -111,13 +108,48 @@ def _labels(grid: Grid, header: int, take_from_above: bool) -> Row:
 
 def _has_row_names(layout: Layout, grid: Grid, quoted_header: bool) -> bool:
     """Whether each record has one field more than the header, as R writes its row names."""
-    if len(grid.columns) != len(layout.labels) + 1 or is_blank(grid.columns[-1]).mean() > 0.5:
+    width = len(layout.labels)
+    if (
+        not len(grid)
+        or grid.usual_fields() != width + 1
+        or is_blank(grid.columns[width]).mean() > 0.5
+    ):
         return False
     first = grid.columns[0]
     numbered = first[:3].to_pylist() == ["1", "2", "3"]
     # With commas, the extra field may as well come from a number such as 12,5.
     plausible = numbered or quoted_header or layout.separator != ","
     return plausible and len(first.unique()) == len(first) and not is_blank(first).any()
+
+
+def _header(
+    grid: Grid, head: Head, given: int | None, known: Collection[str]
+) -> tuple[int, Row] | None:
+    """The position and the labels of the header, if there is one."""
+    if given is not None:
+        header = int(np.searchsorted(grid.places, given))
+        return (header, _labels(grid, header, False)) if given else None
+    if (found := head.find(known)) is None:
+        return None
+    labels = _labels(grid, found, True)
+    is_comment = re.match("#( |$)", head.rows[found][0]) and labels[0] != "#"
+    return None if is_comment and len(labels) != grid.usual_fields() else (found, labels)
+
+
+def _below_header(
+    grid: Grid, head: Head, header: int, options: ReadOptions, word: str, notes: list[str]
+) -> int:
+    """The position of the first record."""
+    if header > 1 or (options.header_row is None and (header or "value" in head.sorts[0])):
+        above = f", and skipped the {header:,} {word}s with text above it" * (header > 1)
+        notes.append(f"Took the column names from {word} {grid.places[header]}{above}.")
+    start, last = header + 1, 0 if options.all_rows else min(header + 3, len(head.rows) - 2)
+    while start < last and head.width > 1 and head.describes_columns(start):
+        notes.append(f"Skipped {word} {grid.places[start]}, which describes the columns.")
+        start += 1
+    if start == len(grid):
+        raise InputError("it has column names but no rows.")
+    return start
 
 
 def find_layout(
@@ -131,44 +163,26 @@ def find_layout(
 ) -> Layout:
     """Find the table in the first stretch of a file, which `goes_on` if there are more."""
     word, given = "line" if separator else "row", options.header_row
-    grid = grid.without(grid.blank_rows())
+    grid = grid.without_blanks()
     if not len(grid):
         raise InputError("it is empty.")
     if given and given not in grid.places:
         raise InputError(f"{word} {given}, which should have the column names, is empty.")
     grid, end = _one_table(grid, options, goes_on, word, notes)
     head = Head(grid)
-    if given is None:
-        header = head.find(known)
+    if found := _header(grid, head, given, known):
+        start, labels = _below_header(grid, head, found[0], options, word, notes), found[1]
+        preamble = grid.select(slice(max(start - MOST_REPEATED, 0), start)).rows()
     else:
-        header = int(np.searchsorted(grid.places, given)) if given else None
-    labels = [] if header is None else _labels(grid, header, given is None)
-    is_comment = header is not None and head.rows[header][0].startswith("# ")
-    is_comment |= header is not None and separator == " " and head.rows[header][0] == "#"
-    if header is None or (given is None and is_comment and len(labels) != head.fields):
-        start = 0 if given == 0 else head.first_record()
+        start, preamble = 0 if given == 0 or options.all_rows else head.first_record(), []
         labels = [""] * (len(grid.columns) if grid.fields is None else grid.fields[start:].max())
-        if given is None:
-            titles = f", below {counted(start, word)} of titles" * bool(start)
-            notes.append(
-                f"Found no column names, so the data starts at {word} {grid.places[start]}"
-                f"{titles}; if that is wrong, give the header row."
-            )
-    else:
-        if header > 1 or (given is None and (header or "value" in head.sorts[0])):
-            above = f", and skipped the {header:,} {word}s with text above it" * (header > 1)
-            notes.append(f"Took the column names from {word} {grid.places[header]}{above}.")
-        start, last = header + 1, 0 if options.all_rows else min(header + 3, len(head.rows) - 2)
-        while start < last and head.width > 1 and head.describes_columns(start):
-            notes.append(f"Skipped {word} {grid.places[start]}, which describes the columns.")
-            start += 1
-    if start == len(grid):
-        raise InputError("it has column names but no rows.")
-    preamble = grid.select(slice(max(start - 20, 0), start)).rows() if any(labels) else []
+        titles = f", below {counted(start, word)} of titles" * bool(start)
+        notes += [
+            f"Found no column names, so the data starts at {word} {grid.places[start]}{titles}; "
+            "if that is wrong, give the header row."
+        ] * (given is None)
     layout = Layout(labels, int(grid.places[start]), end, preamble, separator, options.all_rows)
-    candidates = layout.candidates(grid, not goes_on)
-    if candidates.fields is not None and len(candidates):
-        candidates = replace(candidates, columns=candidates.columns[: candidates.fields.max()])
-    if separator and len(candidates) and _has_row_names(layout, candidates, quoted_header):
+    is_ragged = separator and len(grid.columns) > len(labels)
+    if is_ragged and _has_row_names(layout, layout.candidates(grid, not goes_on), quoted_header):
         return replace(layout, labels=["", *labels])
     return layout

@@ -40,48 +40,48 @@ def repeats(grid: Grid, preamble: list[Row], labels: Row) -> np.ndarray:
 
 
 def comments(grid: Grid) -> np.ndarray:
-    """Lines that begin with # and lack the form of a record, such as "#1, Ada, 4.5" has."""
+    """Lines that begin with # and lack the form of a record, which "#1, Ada, 4.5" has."""
     if not holds(grid.columns[0], b"#"):
         return NONE
     rows = np.flatnonzero(whole(pc.starts_with(grid.columns[0], "#")))[:100_000]
-    width = grid.usual_fields()
-    found = []
-    for row, cells in zip(rows, grid.select(rows).rows(), strict=True):
-        ragged = grid.fields is not None and grid.fields[row] != width
-        prose = cells[0][:2] in ("#", "# ", "##") and "value" not in map(sort_of, cells)
-        alone = filled(cells) == 1 < width and not re.fullmatch(r"#\w*\d\w*", cells[0])
-        if sort_of(cells[0]) != "missing" and (
-            prose or alone or (ragged and cells[0] == "#") or (ragged and " " in cells[0])
-        ):
-            found.append(row)
-    return np.array(found, np.intp)
+    width, found = grid.usual_fields(), grid.select(rows)
+    fields = [width] * len(rows) if found.fields is None else found.fields
+
+    def is_comment(cells: Row, count: int) -> bool:
+        if re.match("#+( |$)", cells[0]):
+            return count != width or "value" not in map(sort_of, cells)
+        is_key = sort_of(cells[0]) == "missing" or re.fullmatch(r"#\w*\d\w*", cells[0])
+        return not is_key and (filled(cells) == 1 < width or (count != width and " " in cells[0]))
+
+    return rows[np.fromiter(map(is_comment, found.rows(), fields), bool)]
+
+
+def _reads_like_a_note(text: str, column: Row) -> bool:
+    """Whether a word stands among values, or has marks or a length that its column never has."""
+    marked = any(mark in text and mark not in "".join(column) for mark in ":*`©")
+    longest = max((len(cell.split()) for cell in column), default=0)
+    among_values = 2 * list(map(sort_of, column)).count("value") > len(column)
+    return marked or among_values or len(text.split()) > longest + 1
 
 
 def remarks(grid: Grid) -> np.ndarray:
-    """Last rows of one or two cells that are set apart, or read like a note and not like a name."""
+    """Last rows of one or two cells, from the first that is set apart or reads like a note."""
     some = [spread_sample(cells, 50) for cells in grid.columns[:HEAD_COLUMNS]]
-    columns = [[cell for cell in cells.to_pylist() if cell] for cells in some]
-    always = [p for p, cells in enumerate(columns) if len(cells) > 0.7 * len(some[0])]
-    first = max(len(grid) - TAIL_ROWS, 1)
-    end = evident = len(grid)
-    for row in reversed(grid.select(slice(first, None)).rows()):
-        position, text = next((p, cell) for p, cell in enumerate(row) if cell or p == len(row) - 1)
-        gaps = sum(not row[p] for p in always)
-        if not ROW_COUNT.fullmatch(text) and (
-            sort_of(text) != "word" or not filled(row) <= min(gaps, 2)
-        ):
+    sample = Grid(some, grid.places).rows()
+    always = [
+        p for p, cells in enumerate(zip(*sample, strict=True)) if filled(cells) > 0.7 * len(sample)
+    ]
+    tail = grid.select(slice(max(len(grid) - TAIL_ROWS, 1), None)).rows()
+    evident = len(grid)
+    for count, row in enumerate(reversed(tail), 1):
+        position, text = next(((p, c) for p, c in enumerate(row[:HEAD_COLUMNS]) if c), (0, ""))
+        is_thin = filled(row) <= min(2, sum(not row[p] for p in always))
+        if not (ROW_COUNT.fullmatch(text) or (is_thin and sort_of(text) == "word")):
             break
-        end -= 1
-        others = [cell for cell in columns[min(position, len(columns) - 1)] if cell != text]
-        longest = max((len(cell.split()) for cell in others), default=0)
-        marked = any(mark in text and not any(mark in each for each in others) for mark in ":*`©(")
-        among_values = 2 * list(map(sort_of, others)).count("value") > len(others)
-        prose = filled(row) == 1 and (among_values or len(text.split()) > longest + 1)
-        if (
-            marked
-            or prose
-            or ROW_COUNT.fullmatch(text)
-            or grid.places[end] > grid.places[end - 1] + 1
-        ):
-            evident = end
+        column = [
+            each[position] for each in sample if each[position] and filled(each) > filled(row)
+        ]
+        is_note = (filled(row) == 1 or text[-1] == ":") and _reads_like_a_note(text, column)
+        if is_note or ROW_COUNT.fullmatch(text) or grid.set_apart[-count]:
+            evident = len(grid) - count
     return np.arange(evident, len(grid))

@@ -148,10 +148,7 @@ class TableReader:
         self, number: int, part: Part, skipped: dict[str, list[int]]
     ) -> Iterator[tuple[Batch, float]]:
         member = self._description.members[number]
-        is_long, has_totals = (
-            part.rows > len(part.sample),
-            part.laid_out and not self._options.all_rows,
-        )
+        is_long, has_totals = part.is_long, part.laid_out and not self._options.all_rows
         numbers = [name for name, written in member.formats.items() if written.kind == "number"]
         kinds = dict.fromkeys(range(len(part.names)), "text")
         kinds |= {

@@ -33,13 +33,13 @@ def _is_header(row: Row, above: list[Row], below: list[Row]) -> bool:
     return (bool(typed) and any(unlike)) or sum(sort_of(row[p]) == "word" for p in typed) > 1
 
 
-def section_starts(grid: Grid, labels: Row = ()) -> list[int]:  # type: ignore[assignment]
-    """Where a blank line is followed by a header, other than `labels`, or by its titles."""
-    after_gaps = np.flatnonzero(np.diff(grid.places) > 1) + 1
+def section_starts(grid: Grid) -> list[int]:
+    """Where a blank line is followed by a new header, or by its titles."""
+    after_gaps = np.flatnonzero(grid.set_apart[1:]) + 1
     if len(after_gaps) > min(MOST_GAPS, len(grid) / 2):  # Then they are no sign of anything.
         return []
     narrow, starts = Grid(grid.columns[:HEAD_COLUMNS], grid.places), []
-    seen = [[cell for cell in row if cell] for row in (labels, *narrow.select(slice(10)).rows())]
+    seen = narrow.select(slice(10)).rows() if len(after_gaps) else []
     header = 0
     for start in after_gaps.tolist():
         above = narrow.select(slice(max(start - CONTEXT, header + 1), start)).rows()
@@ -47,7 +47,7 @@ def section_starts(grid: Grid, labels: Row = ()) -> list[int]:  # type: ignore[a
         titles = next((count for count, row in enumerate(rows) if filled(row) > 1), len(rows))
         row, *below = rows[titles : titles + 1 + CONTEXT] or [[]]
         records_above = any(filled(each) > 1 for each in above)
-        again = [cell for cell in row if cell] in seen[: 1 + start]
+        again = row in seen[:start]
         if records_above and below and not again and _is_header(row, above, below):
             starts.append(start)
             header = start + titles

@@ -28,6 +28,9 @@ STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
 STATISTIC = rf"(?i)^\s*(?:{'|'.join(STATISTICS)})\W*$"
 
 
+SUMMARY = f"{TOTAL}|{STATISTIC.removeprefix('(?i)')}"
+
+
 def labelled(grid: Grid, pattern: str = TOTAL) -> np.ndarray:
     """The rows with such a label. In a long stretch, only those with a gap, and the last ones."""
     rows = np.arange(len(grid))
@@ -118,11 +121,9 @@ class Totals:
                 )
                 evident = adding_up >= (1 if unnamed else max(2, len(numbers) // 2))
             else:
-                set_apart = grid.places[row] > grid.places[row - 1] + 1
+                set_apart = grid.set_apart[row]
                 typed = (cell for kind, cell in zip(kinds, cells, strict=True) if kind != "text")
-                among_values = any(
-                    re.match(TOTAL, cell) or re.match(STATISTIC, cell) for cell in typed
-                )
+                among_values = any(re.match(SUMMARY, cell) for cell in typed)
                 computed = adding_up if row in totals else _is_statistic(cells, stated, above)
                 evident = bool(computed or set_apart or row in found or among_values)
             if evident:

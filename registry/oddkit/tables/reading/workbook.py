@@ -14,12 +14,13 @@ from xml.parsers.expat import ExpatError
 import numpy as np
 import pyarrow as pa
 import python_calamine as calamine
+import xlrd
 
 from oddkit.errors import InputError, suggestion
 from oddkit.tables.cells.chunks import holds
 from oddkit.tables.names import column_names
 from oddkit.tables.options import ReadOptions, option_hint
-from oddkit.tables.reading import limits, ods, xlsb, xlsx
+from oddkit.tables.reading import limits, ods, xls, xlsb, xlsx
 from oddkit.tables.reading.grid import Grid, Part, one_piece
 from oddkit.tables.reading.layout import find_layout
 from oddkit.tables.reading.sheet_marks import PERCENT, Marks
@@ -27,8 +28,21 @@ from oddkit.tables.words import counted, listed, quoted
 
 ZIPPED = {"xlsx": xlsx, "xlsb": xlsb, "ods": ods}
 # What the libraries raise on a damaged workbook.
-DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, struct.error, ExpatError)
-DAMAGE += (EOFError, RuntimeError, SyntaxError, LookupError, ValueError)  # type: ignore[assignment]
+DAMAGE = (
+    calamine.CalamineError,
+    xlrd.XLRDError,
+    xlrd.compdoc.CompDocError,
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    ExpatError,
+    AssertionError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    SyntaxError,
+    ValueError,
+)
 
 
 def _text(cell: Any) -> str:
@@ -86,8 +100,9 @@ def _load(
             format_module.check_size(archive, path.stat().st_size)
     with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as workbook:
         sheet = _choose_sheet(workbook, wanted, kind != "ods", notes)
-    marks = Marks()
-    if format_module:
+    if not format_module:
+        marks = xls.find_marks(path, sheet.name)
+    else:
         with zipfile.ZipFile(path) as archive:
             marks = format_module.find_marks(archive, sheet.name)
     marks.merged += sheet.merged_cell_ranges if kind != "ods" else []
@@ -129,7 +144,8 @@ def _grid(sheet: calamine.CalamineSheet, marks: Marks) -> Grid:
         columns.append(pa.array(texts, pa.large_string()))
         if (numbers := {float, int, _Shown}).intersection(map(type, cells)):
             stored[position] = np.array([type(cell) in numbers for cell in cells])
-    return Grid(columns, np.array(filled, np.int64) + top + 1, stored=stored)
+    places = np.array(filled, np.int64) + top + 1
+    return Grid(columns, places, set_apart=np.diff(places, prepend=0) > 1, stored=stored)
 
 
 def open_workbook(path: Path, kind: str, options: ReadOptions, known: Collection[str]) -> Part:
@@ -156,7 +172,7 @@ def open_workbook(path: Path, kind: str, options: ReadOptions, known: Collection
     part = Part(
         names, one_piece(grid), grid, len(grid), path.stat().st_size, laid_out=True, notes=notes
     )
-    part.unnamed = [name for name, label in zip(names, layout.labels, strict=True) if not label]
+    part.unnamed = layout.unnamed
     part.percent_columns = [
         names[p] for p in stored if holds(grid.columns[p].filter(stored[p]), b"%")
     ]
