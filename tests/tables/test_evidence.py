@@ -94,6 +94,11 @@ def test_durations_keep_their_sign_and_fractions(read_column, cell, seconds):
     np.testing.assert_array_equal(durations.dt.total_seconds()[20], seconds)
 
 
+def test_one_date_with_two_readings_among_plain_ones_is_unreadable(read_column):
+    table = read_column(["2024-01-15"] * 30 + ["01/02/2024"])
+    assert odd_cells(table) == [("unreadable", "", [30], ["01/02/2024"])]
+
+
 @pytest.mark.parametrize("as_frame", [False, True])
 def test_each_unreadable_cell_is_kept_and_a_gap_is_not(read_column, as_frame):
     cells = [*map(str, range(30)), "12O0", "n/a", "see note", ""]

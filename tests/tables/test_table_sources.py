@@ -58,6 +58,8 @@ CONTENTS = {
     "packed json lines": gzip.compress(
         FRAME.to_json(orient="records", lines=True).encode("utf-16")
     ),
+    "json lines with a comment": b"# log\r"
+    + FRAME.to_json(orient="records", lines=True).replace("\n", "\r").encode(),
     "arrow": arrow(pa.ipc.new_file),
     "arrow stream": arrow(pa.ipc.new_stream),
     "parquet": FRAME.to_parquet(),

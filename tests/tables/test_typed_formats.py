@@ -16,7 +16,7 @@ import xlwt
 
 from oddkit.data import load_file
 from oddkit.errors import InputError
-from oddkit.tables import Format, Preparation
+from oddkit.tables import Format, Preparation, read_table
 
 
 def parquet(table, **options):
@@ -96,6 +96,17 @@ def test_what_pandas_stores_in_parquet(read):
     kinds = [column.kind for column in Preparation().fit(table).columns]
     assert kinds == ["date", "date", "time", "category", "category", "number", "identifier"]
     assert table.arrow.schema.pandas_metadata["index_columns"] == ["__index_level_0__"]
+
+
+def test_the_intervals_and_endless_dates_of_a_database():
+    waits = pa.array([(0, 3, 10**9), (1, -1, 0), None], pa.month_day_nano_interval())
+    table = read_table(
+        pa.table({"wait": waits, "until": pa.array([0, 1, 2**63 - 1], pa.timestamp("us"))})
+    )
+    np.testing.assert_array_equal(
+        table.values["wait"].dt.total_seconds(), [259_201, 29 * 86_400, np.nan]
+    )
+    assert table.text([2], "until") != [""]
 
 
 def test_the_far_dates_of_spark(read):

@@ -49,3 +49,9 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     """Join the first few items, and count the rest."""
     shown = ", ".join(map(str, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def skipping_note(places: Sequence[int], word: str, reason: str) -> str:
+    """Say how many lines or rows were skipped, where, and why."""
+    several = f"{counted(len(places), word)} ({listed(places)})"
+    return f"Skipped {several if len(places) > 1 else f'{word} {places[0]}'}: {reason}."

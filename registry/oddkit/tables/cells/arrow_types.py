@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -43,6 +44,27 @@ def as_text(cells: Cells) -> Cells:
     return text.fill_null("") if text.null_count else text
 
 
+def _viewless(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _viewless(kind.value_type), kind.ordered)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_viewless(field.type)) for field in kind])
+    if pa.types.is_large_list(kind):
+        return pa.large_list(kind.value_field.with_type(_viewless(kind.value_type)))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(kind.value_field.with_type(_viewless(kind.value_type)), kind.list_size)
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def without_views(table: pa.Table) -> pa.Table:
+    """A table with plain text for the views that Polars gives, on which Arrow computes little."""
+    fields = [field.with_type(_viewless(field.type)) for field in table.schema]
+    schema = pa.schema(fields, table.schema.metadata)
+    return table if schema == table.schema else table.cast(schema)
+
+
 def _period_starts(cells: pa.Array, frequency: str) -> pa.Array:
     ordinals = cells.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
     starts = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).to_timestamp()
@@ -66,6 +88,14 @@ def _from_decimals(cells: Cells) -> Cells:
         return as_text(cells)
 
 
+def _from_intervals(cells: pa.Array) -> pa.Array:
+    """SQL's intervals as durations, with 30 days to a month as in PostgreSQL and DuckDB."""
+    parts = np.frombuffer(cells.buffers()[1], "<i4,<i4,<i8", len(cells), cells.offset * 16)
+    days = parts["f0"].astype(np.int64) * 30 + parts["f1"]
+    elapsed = days * 86_400_000_000 + parts["f2"] // 1000
+    return pa.array(elapsed, pa.duration("us"), mask=np.asarray(cells.is_null()))
+
+
 def parsable(cells: Cells) -> Cells:
     """A column as Arrow numbers, moments or durations, or else as text without nulls."""
     kind = cells.type
@@ -79,6 +109,8 @@ def parsable(cells: Cells) -> Cells:
         return _from_decimals(cells)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_interval(kind):
+        return _from_intervals(whole(cells))
     if pa.types.is_time(kind):
         cells = cells.cast(pa.time64("us"), safe=False).cast(pa.int64())
     if pa.types.is_time(kind) or pa.types.is_duration(kind):

@@ -13,6 +13,8 @@ from oddkit.tables.words import means_no_value
 
 Matches = list[tuple[Shape, re.Match[str]]]
 
+# The order of a column in which 01/02/2024 is a stray, and so unreadable.
+NO_ORDER = "none"
 MICROSECONDS = 1_000_000
 FIRST_SHORT_YEAR = 1969  # As in POSIX
 WIDEST_TEAR = 15  # Years this close on both sides of 69 are of one century.
@@ -206,12 +208,14 @@ def parse_dates(shapes: list[Shape], written: Format) -> Parsed:
     """Read cells as moments in UTC."""
     values = np.full(sum(len(shape.rows) for shape in shapes), "NaT", "M8[us]")
     first_year = written.first_year or FIRST_SHORT_YEAR
+    order = written.date_order if written.date_order in ("mdy", "ymd") else "dmy"
     for shape, match in find_dates(shapes):
-        values[shape.rows] = own = _dates(shape, match, written.date_order or "dmy", first_year)
-        if "first" in match.re.groupindex and not written.date_order:
+        values[shape.rows] = own = _dates(shape, match, order, first_year)
+        if "first" in match.re.groupindex and written.date_order in (None, NO_ORDER):
             differing = own.view("i8") != _dates(shape, match, "mdy", first_year).view("i8")
-            if differing.any():
+            if differing.any() and not written.date_order:
                 raise AmbiguousCell(int(shape.rows[differing.argmax()]))
+            values[shape.rows[differing]] = np.datetime64("NaT", "us")
     return _with_failures(shapes, values)
 
 

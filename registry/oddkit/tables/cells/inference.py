@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -64,7 +65,7 @@ def _count(shapes: Iterable[Shape]) -> int:
     return sum(len(shape.rows) for shape in shapes)
 
 
-def _majority(votes: Counter[str], share: float = 0.5) -> str | None:
+def _majority(votes: Counter[Any], share: float = 0.5) -> str | None:
     return next((choice for choice in votes if votes[choice] > share * votes.total()), None)
 
 
@@ -164,7 +165,8 @@ def _number_format(sample: Sample, known: Format, decimal: str | None, stored: b
 def _date_format(sample: Sample, known: Format, given: str | None) -> tuple[Format, str]:
     matches = dates.find_dates(sample.shapes)
     votes = dates.order_votes(matches)
-    order = _overruled(known.date_order, votes, OVERRULING_CELLS) if known.date_order else None
+    order = None if known.date_order == dates.NO_ORDER else known.date_order
+    order = order and _overruled(order, votes, OVERRULING_CELLS)
     order = given or order or _majority(votes)
     first_year, remark = dates.centuries(matches, order, known.first_year)
     return replace(known, date_order=order, first_year=first_year), remark
@@ -241,7 +243,11 @@ def settled(
                 continue
             shapes = group_by_shape(whole(trimmed(cells)))
             if written.kind == "date":
-                shown = dates.order_votes(dates.find_dates(shapes))
+                shown = dates.order_votes(matches := dates.find_dates(shapes))
+                for shape, match in matches if other == name else ():
+                    likely[None if "first" in match.re.groupindex else dates.NO_ORDER] += len(
+                        shape.rows
+                    )
             else:
                 numerals = numbers.of_one_quantity(numbers.find_numerals(shapes))
                 shown = numbers.decimal_votes(numerals)
@@ -250,7 +256,9 @@ def settled(
             if other == name and shown:
                 return _with_choice(written, shown.most_common(1)[0][0])
             votes += shown
-    choice = _majority(votes, 0.9) or next(filter(None, likely), None)
+    if written.kind == "number":
+        del likely[None]
+    choice = _majority(votes, 0.9) or _majority(likely, 0.9 if written.kind == "date" else 0)
     return _with_choice(written, choice) if choice else None
 
 

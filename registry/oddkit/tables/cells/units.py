@@ -19,7 +19,7 @@ def _prefixed(symbol: str, prefixes: str) -> dict[str, float]:
     return {symbol: 1} | {prefix + symbol: 10.0 ** powers[prefix] for prefix in prefixes}
 
 
-# Only units of one size everywhere: no gallons, tons, months or years.
+# Only units of one size everywhere: no gallons or tons, and no months beside days.
 SIZES: dict[str, dict[str, float]] = {
     "mass": _prefixed("g", "nuμmk")
     | {"gram": 1, "kilo kilogram": 1e3, "t tonne": 1e6, "lb pound": 453.59237}
@@ -31,6 +31,7 @@ SIZES: dict[str, dict[str, float]] = {
     "volume": _prefixed("l", "uμmcdh") | {"litre liter": 1, "m3": 1e3, "cm3 cc": 1e-3},
     "time": _prefixed("s", "nuμm")
     | {"sec second": 1, "min minute": 60, "h hr hour": 3600, "d day": 86_400, "wk week": 604_800},
+    "months": {"month mo": 1, "year yr": 12},
     "speed": {"m/s": 1, "km/h kph": 1 / 3.6, "mph": 0.44704},
     "data": _prefixed("B", "kMGTP")
     | {"byte": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40},
@@ -47,7 +48,7 @@ SIZES: dict[str, dict[str, float]] = {
 MULTIPLIERS = {"k K thousand tsd": 1e3, "M mn mio mln million": 1e6, "bn bln mrd billion": 1e9}
 MULTIPLIERS |= {"tn trillion": 1e12}
 # Without money or other multipliers beside them, these are metres, bytes and tonnes.
-MONEY_MULTIPLIERS = {"m": 1e6, "mm": 1e6, "b": 1e9, "t": 1e12}
+MONEY_MULTIPLIERS = {"m": 1e6, "mm": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
 KNOWN = {
     name: (quantity, size)
     for quantity, sizes in (SIZES | {MULTIPLIER: MULTIPLIERS}).items()

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.arrow_types import as_text, from_pandas, without_periods
+from oddkit.tables.cells.arrow_types import as_text, from_pandas, without_periods, without_views
 from oddkit.tables.cells.chunks import Cells, whole
 from oddkit.tables.names import column_names
 from oddkit.tables.reading import limits
@@ -146,7 +146,7 @@ def open_parquet(path: Path, constants: Mapping[str, str]) -> Part:
         with path.open("rb") as opened, pq.ParquetFile(opened, **options) as file:
             for batch in file.iter_batches(rows, groups):
                 batch.validate(full=True)
-                yield pa.Table.from_batches([batch])
+                yield without_views(pa.Table.from_batches([batch]))
 
     with path.open("rb") as opened:
         metadata = pq.read_metadata(opened)
@@ -191,10 +191,10 @@ def open_arrow(path: Path, streamed: bool) -> Part:
                 if size >= limits.BLOCK_BYTES:
                     unpacked += size
                     limits.check_expansion(path.stat().st_size, unpacked, limits.MAX_PARQUET_RATIO)
-                    yield from _in_batches(pa.Table.from_batches(held))
+                    yield from _in_batches(without_views(pa.Table.from_batches(held)))
                     held, size = [], 0
             if held:
-                yield from _in_batches(pa.Table.from_batches(held))
+                yield from _in_batches(without_views(pa.Table.from_batches(held)))
 
     rows = size = 0
     samples = []
@@ -279,11 +279,7 @@ def of_data(data: Any) -> Part:
     """Open a data frame, an Arrow stream, or anything else of which pandas makes a frame."""
     if not is_stream(data):
         return _of_frame(as_data_frame(data))
-    table = pa.RecordBatchReader.from_stream(data).read_all()
-    views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    # Arrow computes little on the views that Polars gives.
-    fields = [field.with_type(views.get(field.type, field.type)) for field in table.schema]
-    table = table.cast(pa.schema(fields, table.schema.metadata))
+    table = without_views(pa.RecordBatchReader.from_stream(data).read_all())
     part = typed_part(lambda: [table], [table], len(table), 0)
     grid = replace(part.sample, places=np.arange(len(table)))
     return replace(part, pieces=one_piece(grid), sample=grid, place_word="index")

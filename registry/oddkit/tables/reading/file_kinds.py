@@ -54,7 +54,7 @@ UNREAD_ZIP_PARTS = {
 MARKUP = re.compile(
     r"\s*(<(\?xml|!doctype|html|head|meta|table)\b[^>]*>\s*<|<[?!a-z][^,;\t|\n]*>\s*(\n|$))", re.I
 )
-JSON_LINES = re.compile(r'\s*(\{\s*\}\s*)*\{[ \t]*"[^"\n]*"[ \t]*:')
+JSON_LINES = re.compile(r'(\s*+((#|//|```).*+|\{\s*\}))*+\s*\{[ \t]*"[^"\n]*"[ \t]*:')
 JSON_DOCUMENT = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
 ARFF = re.compile(r"(\s*+%.*+)*+\s*+@(relation|attribute)\s", re.I)
 

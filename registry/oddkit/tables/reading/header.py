@@ -17,7 +17,7 @@ from oddkit.tables.words import means_no_value
 HEAD_ROWS = 120
 HEAD_COLUMNS = 100
 ZEROED = str.maketrans("123456789", "000000000")
-UNIT = re.compile(r"[(\[].*[)\]]|[%°].?|(?i:years|days|pcs)")
+UNIT = re.compile(r"[(\[].*[)\]]|[%°].?|(?i:years|months|days|pcs)")
 
 Row = list[str]
 

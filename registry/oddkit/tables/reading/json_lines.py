@@ -1,9 +1,11 @@
 """JSON Lines: one object a line, whose keys may come and go, and whose values may change type."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,10 @@ from oddkit.tables.cells.chunks import common_type
 from oddkit.tables.reading import limits
 from oddkit.tables.reading.columnar import SAMPLE_ROWS, flattened, typed_part
 from oddkit.tables.reading.grid import Grid, Part, Piece
-from oddkit.tables.words import quoted
+from oddkit.tables.words import quoted, skipping_note
 
 LINE = "\0line"
+NO_RECORD = re.compile(r"\s*($|#|//|```)")
 
 
 def _leaves(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -38,12 +41,12 @@ def _column(values: list[Any]) -> pa.Array:
         return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
 
 
-def _one_by_one(lines: list[bytes], places: np.ndarray) -> pa.Table:
+def _one_by_one(lines: list[str], places: np.ndarray) -> pa.Table:
     """The slow way, which takes "n/a" among numbers, and names a line that is at fault."""
     records = []
     for line, place in zip(lines, places, strict=True):
         try:
-            record = json.loads(line.decode(errors="replace"))
+            record = json.loads(line)
         except (ValueError, RecursionError) as error:
             raise InputError(
                 f"line {place} is not JSON ({getattr(error, 'msg', error)})."
@@ -62,17 +65,17 @@ def _with_text_for_dates(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
-def _parse(lines: list[bytes], places: np.ndarray) -> pa.Table:
-    def read(data: bytes, schema: pa.Schema | None = None) -> pa.Table:
-        blocks = pyarrow.json.ReadOptions(block_size=max(2**20, *map(len, lines[:100])) + 1)
+def _parse(lines: list[str], places: np.ndarray) -> pa.Table:
+    def read(some: list[str], schema: pa.Schema | None = None) -> pa.Table:
+        blocks = pyarrow.json.ReadOptions(block_size=max(2**20, 8 * len(some[0])))
         parsing = pyarrow.json.ParseOptions(explicit_schema=schema)
-        return pyarrow.json.read_json(pa.BufferReader(data), blocks, parsing)
+        return pyarrow.json.read_json(pa.BufferReader("".join(some).encode()), blocks, parsing)
 
     try:
         # Arrow would turn text into dates, and the output has to carry it as it was.
-        shown = read(b"".join(lines[:200])).schema
+        shown = read(lines[:200]).schema
         schema = pa.schema(field.with_type(_with_text_for_dates(field.type)) for field in shown)
-        table = flattened(read(b"".join(lines), schema))
+        table = flattened(read(lines, schema))
         table.validate(full=True)
         floats = (np.asarray(c) for c in table.columns if pa.types.is_floating(c.type))
         if len(table) == len(lines) and not any((np.abs(each) >= 2**63).any() for each in floats):
@@ -101,15 +104,18 @@ def open_json_lines(path: Path, scratch: Path) -> Part:
     """Parse a file in UTF-8 once, into the folder `scratch`: the last line may bring a new key."""
     blocks: list[tuple[Path, int]] = []
     kinds: dict[str, list[pa.DataType]] = {}
-    first = 1
-    with path.open("rb") as file:
+    first, comments = 1, []
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         while lines := file.readlines(limits.BLOCK_BYTES):
-            lines[0] = lines[0].removeprefix(b"\xef\xbb\xbf")
-            places = np.flatnonzero([not line.isspace() for line in lines]) + first
+            is_record = [line[0] == "{" or not NO_RECORD.match(line) for line in lines]
+            places = np.flatnonzero(is_record) + first
+            comments += [
+                first + n for n in np.flatnonzero(~np.array(is_record)) if lines[n].strip()
+            ]
             first += len(lines)
             if not len(places):
                 continue
-            table = _parse([line for line in lines if not line.isspace()], places)
+            table = _parse(list(compress(lines, is_record)), places)
             for field in table.schema:
                 kinds.setdefault(field.name, []).append(field.type)
             limits.check_shape(1, len(kinds))
@@ -136,4 +142,6 @@ def open_json_lines(path: Path, scratch: Path) -> Part:
         for (piece, share), (block, _) in zip(part.pieces(), blocks, strict=True):
             yield partial(with_lines, piece, block), share
 
+    if comments:
+        part.notes.append(skipping_note(comments, "line", "comments"))
     return replace(part, pieces=pieces, place_word="line")

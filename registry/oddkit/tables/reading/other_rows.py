@@ -12,7 +12,8 @@ from oddkit.tables.reading.grid import Grid
 from oddkit.tables.reading.header import HEAD_COLUMNS, Row, filled, sort_of
 
 TAIL_ROWS = 20
-ROW_COUNT = re.compile(r"\(?\d+ (rows?|records?)( affected| selected)?\)?\.?")
+# What a database client prints below a result: "(8 rows)", or a rule.
+CLOSING = re.compile(r"\(?\d+ (rows?|records?)( affected| selected| in set.*)?\)?\.?|[-+=]{5,}")
 NONE = np.empty(0, np.intp)
 
 
@@ -50,7 +51,11 @@ def comments(grid: Grid) -> np.ndarray:
     def is_comment(cells: Row, count: int) -> bool:
         if re.match("#+( |$)", cells[0]):
             return count != width or "value" not in map(sort_of, cells)
-        is_key = sort_of(cells[0]) == "missing" or re.fullmatch(r"#\w*\d\w*", cells[0])
+        is_key = (
+            2 * len(rows) > len(grid)
+            or sort_of(cells[0]) == "missing"
+            or re.fullmatch(r"#\w*\d\w*", cells[0])
+        )
         return not is_key and (filled(cells) == 1 < width or (count != width and " " in cells[0]))
 
     return rows[np.fromiter(map(is_comment, found.rows(), fields), bool)]
@@ -76,12 +81,12 @@ def remarks(grid: Grid) -> np.ndarray:
     for count, row in enumerate(reversed(tail), 1):
         position, text = next(((p, c) for p, c in enumerate(row[:HEAD_COLUMNS]) if c), (0, ""))
         is_thin = filled(row) <= min(2, sum(not row[p] for p in always))
-        if not (ROW_COUNT.fullmatch(text) or (is_thin and sort_of(text) == "word")):
+        if not (CLOSING.fullmatch(text) or (is_thin and sort_of(text) == "word")):
             break
         column = [
             each[position] for each in sample if each[position] and filled(each) > filled(row)
         ]
         is_note = (filled(row) == 1 or text[-1] == ":") and _reads_like_a_note(text, column)
-        if is_note or ROW_COUNT.fullmatch(text) or grid.set_apart[-count]:
+        if is_note or CLOSING.fullmatch(text) or grid.set_apart[-count]:
             evident = len(grid) - count
     return np.arange(evident, len(grid))

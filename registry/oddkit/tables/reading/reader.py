@@ -27,7 +27,7 @@ from oddkit.tables.reading.description import Description, Member
 from oddkit.tables.reading.grid import Grid, Part, Piece, one_piece
 from oddkit.tables.reading.sources import Sources, naming, source_name
 from oddkit.tables.reading.table import Table
-from oddkit.tables.words import counted, listed, quoted
+from oddkit.tables.words import quoted, skipping_note
 from oddkit.threads import map_columns, thread_count
 
 MOST_THREADS = 6
@@ -192,9 +192,8 @@ class TableReader:
             done += part.size
             prefix = f"{Path(member.file.name).name}: " if len(members) > 1 else ""
             for reason, places in skipped.items():
-                where = f"{counted(len(places), part.place_word)} ({listed(places)})"
-                where = where if len(places) > 1 else f"{part.place_word} {places[0]}"
-                notes.append(f"{prefix}Skipped {where}: {reason}. --all-rows keeps every row.")
+                note = skipping_note(sorted(places), part.place_word, reason)
+                notes.append(f"{prefix}{note} --all-rows keeps every row.")
         self._skipped = notes
 
     def _with_codes(self, name: str, column: Parsed) -> Parsed:

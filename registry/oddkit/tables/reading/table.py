@@ -1,6 +1,7 @@
 """A table that has been read, or a batch of one."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -158,7 +159,8 @@ class Table:
             ]
         cells = gathered(self.cells[column], rows)
         if pa.types.is_temporal(cells.type) or pa.types.is_boolean(cells.type):
-            return ["" if each is None else str(each) for each in cells.to_pylist()]
+            with suppress(OverflowError, ValueError):  # Past the years that Python has
+                return ["" if each is None else str(each) for each in cells.to_pylist()]
         return list(as_text(cells).to_pylist())
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Table":
