@@ -20,6 +20,7 @@ PEERS: dict[str, Callable[[str], pd.DataFrame]] = {
     ),
     "numbers.csv": pd.read_csv,
     "wide.csv": pd.read_csv,
+    "table.jsonl": lambda path: pd.read_json(path, lines=True),
     "table.parquet": pd.read_parquet,
     "table.xlsx": pd.read_excel,
 }
@@ -61,6 +62,8 @@ def write(file: str, rows: int) -> tuple[int, int]:
         frame["amount"] = frame["amount"].map("{:.2f} €".format).str.replace(".", ",")
         text = frame.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y", index=False)
         path.write_text(f"Schäden 2024\n\n{text}", "cp1252")
+    elif path.suffix == ".jsonl":
+        frame.astype({"date": str}).to_json(path, orient="records", lines=True)
     else:
         writers = {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_excel}
         writers[path.suffix](path, index=False)
@@ -68,21 +71,23 @@ def write(file: str, rows: int) -> tuple[int, int]:
 
 
 def ours(path: str) -> tuple[float, float, float]:
-    """Seconds to read, seconds to prepare, and peak megabytes."""
+    """Seconds to read, seconds to prepare, and peak megabytes beyond the imports."""
     from oddkit.tables import Preparation, read_table
 
+    Preparation().fit_transform(claims(100))
+    before = peak_megabytes()
     table = read_table(path)
     Preparation().fit_transform(table)
-    peak = peak_megabytes()
+    peak = peak_megabytes() - before
     preparing = best_time(lambda: Preparation().fit_transform(table))
     return best_time(lambda: read_table(path)), preparing, peak
 
 
 def peer(path: str) -> tuple[float, float]:
-    """Seconds for pandas to read, and peak megabytes."""
-    read = PEERS[Path(path).name]
+    """Seconds for pandas to read, and peak megabytes beyond the imports."""
+    read, before = PEERS[Path(path).name], peak_megabytes()
     read(path)
-    peak = peak_megabytes()
+    peak = peak_megabytes() - before
     return best_time(lambda: read(path)), peak
 
 
@@ -93,14 +98,16 @@ def compare(path: Path, rows: int) -> list[str]:
     peer_time, peer_peak = isolated("benchmarks.formats:peer", str(path))
     times = map(duration, (reading, preparing, peer_time))
     ratio = (reading + preparing) / peer_time
-    size = f"{shape[0]:,} × {shape[1]:,}"
-    return [path.name, size, *times, f"{ratio:.2f}", f"{peak:.0f}", f"{peer_peak:.0f}"]
+    sizes = (f"{each:.0f}" for each in (path.stat().st_size / 1e6, peak, peer_peak))
+    path.unlink()
+    return [path.name, f"{shape[0]:,} × {shape[1]:,}", *times, f"{ratio:.2f}", *sizes]
 
 
 @click.command(help=__doc__)
 @click.option("--rows", type=int, multiple=True, default=(1000, 1_000_000), show_default=True)
 @click.option("--file", "files", type=click.Choice(list(PEERS)), multiple=True, default=list(PEERS))
 def main(rows: tuple[int, ...], files: tuple[str, ...]) -> None:
-    header = ["file", "shape", "read", "prepare", "pandas read", "both ÷ pandas", "MB", "pandas MB"]
+    header = ["file", "shape", "read", "prepare", "pandas read", "both ÷ pandas"]
+    header += ["file MB", "peak MB", "pandas MB"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, (compare(Path(folder, name), n) for n in rows for name in files))

@@ -57,6 +57,8 @@ class Sample:
         """The numbers that have no unit."""
         if not is_text(self.cells):
             return self.cells.to_numpy(zero_copy_only=False).astype(np.float64)
+        if (plain := plain_numbers(self.cells, decimal)) is not None:
+            return plain[~np.isnan(plain)].astype(np.float64)
         bare = [(shape, numeral) for shape, numeral in self.numerals if not numeral.suffix]
         return np.concatenate([[], *(numbers.values_of(*each, decimal or ".") for each in bare)])
 

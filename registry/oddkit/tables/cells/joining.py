@@ -54,8 +54,9 @@ class GrowingColumn:
     def _text(self) -> pd.api.extensions.ExtensionArray:
         coded_rows = sum(len(each) for each in self._texts if pa.types.is_dictionary(each.type))
         if 2 * coded_rows <= self._length:
+            # A copy, as the pieces would pin the memory of the threads that parsed them.
             return pd.array(
-                pa.chunked_array(each.cast(pa.large_string()) for each in self._texts), TEXT
+                pa.concat_arrays([each.cast(pa.large_string()) for each in self._texts]), TEXT
             )
         pieces = [each.dictionary_encode() for each in self._texts]
         levels = pa.concat_arrays([each.dictionary for each in pieces]).dictionary_encode()

@@ -38,14 +38,17 @@ class Levels:
 
     def codes(self, cells: pd.Series) -> np.ndarray:
         """Each cell's level, or ABSENT, or UNSEEN."""
-        indices, spellings = pd.factorize(cells)
+        if cells.dtype.name == "category" and len(cells.dtype.categories) < len(cells) / 10:
+            indices, spellings = cells.array.codes, cells.dtype.categories
+        else:
+            indices, spellings = pd.factorize(cells)
         found = [
             self._by_label[spelling]
             if spelling in self._by_label
             else self._by_key.get(category_key(spelling), UNSEEN)
             for spelling in spellings.tolist()
         ]
-        return np.array([*found, ABSENT], np.int32)[indices]
+        return np.array([*found, ABSENT], np.int32).take(indices)
 
     @functools.cached_property
     def _by_label(self) -> dict[str, int]:

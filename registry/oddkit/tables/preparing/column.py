@@ -18,7 +18,7 @@ SCALED = ("number", "date", "time")
 USED_KINDS = (*SCALED, "category")
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64(0, "us")
-YEAR_NAME = re.compile(r"(?i)(year|yr|jahr|année|año)$|^year[^a-z]")
+YEAR_NAME = re.compile(r"(?i)(year|yr|jahr|année|año)$|^year(?!s|ly)")
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:

@@ -14,7 +14,7 @@ from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.scaling import Scaling, fit_scaling, standard_ranks
 from oddkit.tables.preparing.training import Training
 from oddkit.tables.typed import INFINITE, TypedTable
-from oddkit.threads import in_parallel, map_columns, slices
+from oddkit.threads import in_parallel, map_columns, one_blas_thread, slices
 
 CONTEXT_ROWS = 20_000
 CONTEXT_CELLS = 1_000_000
@@ -42,7 +42,8 @@ class Encoder:
             slices(table.shape[1], len(table)),
         )
         self._scaling = Scaling(*np.hstack(parts))
-        self._points = _level_points(table, self.scale)
+        with one_blas_thread():
+            self._points = _level_points(table, self.scale)
         self._training = training or Training(table)
         if _has_gaps(table) and self._training.has_expectations:
             self._training.expectations(table)
@@ -121,8 +122,9 @@ def _has_gaps(table: TypedTable) -> bool:
 
 
 def _with_infinity(values: np.ndarray) -> np.ndarray:
-    infinite = (values == INFINITE) | (values == -INFINITE)
-    return np.where(infinite, np.copysign(np.inf, values), values) if infinite.any() else values
+    if values.min(initial=0) > -INFINITE and values.max(initial=0) < INFINITE:
+        return values
+    return np.where(np.abs(values) == INFINITE, np.copysign(np.inf, values), values)
 
 
 def _codes(values: np.ndarray) -> np.ndarray:

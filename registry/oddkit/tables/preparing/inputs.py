@@ -79,7 +79,14 @@ def typed(
         unread = {name: asked[name] for name in asked if not _is_read_as(data, name, asked[name])}
         read, tables = [read_again(data, unread)] if unread else [], [data]
     else:
-        read, tables = [read_table(frame[list(wanted)], formats=asked)], []
+        read, tables = (
+            [
+                read_table(
+                    frame if len(wanted) == frame.shape[1] else frame[list(wanted)], formats=asked
+                )
+            ],
+            [],
+        )
     values: dict[str, Any] = {}
     formats: dict[str, Format] = {}
     for table in tables + read:

@@ -107,10 +107,12 @@ def _is_smooth(ordered: np.ndarray) -> bool:
 
 
 def _judge_numbers(name: str, values: np.ndarray) -> Verdict:
+    if len(np.unique((first := values[:100])[first > np.floor(first)])) > 1:
+        return NUMBER
     present = values[~np.isnan(values)] if values.dtype.kind == "f" else values
     if len(present) == 0:
         return EMPTY
-    if present.min() == present.max():
+    if present[:20].min() == present[:20].max() and present.min() == present.max():
         return CONSTANT
     if present.dtype.kind == "f" and not all(
         (np.abs(some) < 1e19).all() and (some == np.trunc(some)).all()
@@ -135,7 +137,10 @@ def _seldom_repeats(cells: pd.Series) -> bool:
 
 
 def _judge_text(cells: pd.Series) -> tuple[Verdict, Levels | None]:
-    words = [len(str(cell).split()) for cell in cells.iloc[:SAMPLE].dropna().unique()[:1000]]
+    words = [
+        len(str(cell).split())
+        for cell in cells.iloc[: SAMPLE // 4].dropna().unique()[:500].tolist()
+    ]
     prose = bool(words) and np.mean(words) >= 4
     unused = ("text", "free text") if prose else ("identifier", "too many different values")
     if _seldom_repeats(cells):
@@ -156,6 +161,8 @@ def judge(name: str, cells: pd.Series, written: Format) -> tuple[Verdict, Levels
         return _judge_text(cells)
     if written.kind == "number":
         return _judge_numbers(name, cells.to_numpy()), None
+    if cells.iloc[:100].nunique() > 1:
+        return (written.kind, ""), None
     if cells.isna().all():
         return EMPTY, None
     return CONSTANT if cells.min() == cells.max() else (written.kind, ""), None

@@ -24,7 +24,7 @@ from oddkit.tables.reading.reader import read_table
 from oddkit.tables.reading.table import Table
 from oddkit.tables.typed import TypedTable
 from oddkit.tables.words import counted, listed, quoted
-from oddkit.threads import map_columns, slices
+from oddkit.threads import in_parallel, map_columns, one_blas_thread, slices
 
 _CELLS_AT_ONCE = 2**20
 
@@ -194,7 +194,8 @@ class Preparation(BaseEstimator):
         self._rows, self._profiles = len(table), None
         self.training = Training(table)
         if self._by_name:
-            self._timeline = Timeline.fit(table.values, table.columns)
+            with one_blas_thread():
+                self._timeline = Timeline.fit(table.values, table.columns)
 
     def fit_typed(self, data: Any) -> TypedTable:
         """Learn the first stage alone from the training rows, and return their typed table."""
@@ -213,8 +214,12 @@ class Preparation(BaseEstimator):
             return self.encoder.transform(table)
         del table  # The cells, the typed table and the matrix are never whole at once.
         X = np.empty((len(cells), self.used[-1].positions.stop))
-        for some in slices(len(cells), min(X.shape[1], 64), _CELLS_AT_ONCE):
-            X[some] = self.encoder.transform(self.typed_cells(cells.iloc[some]))
+
+        def encode(some: slice) -> None:
+            part = TypedTable(self._values(cells.iloc[some]), self._typed_columns, self.scale)
+            X[some] = self.encoder.transform(part)
+
+        in_parallel(encode, slices(len(cells), min(X.shape[1], 64), _CELLS_AT_ONCE // 2))
         return X
 
     def fit_vectors(self, table: Table, name: str) -> TypedTable:

@@ -261,7 +261,9 @@ def as_data_frame(data: Any) -> pd.DataFrame:
     else:
         raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
     named = has_names(data) or np.ndim(data) == 1
-    return frame.set_axis(column_names(frame.columns if named else [""] * frame.shape[1]), axis=1)
+    labels = frame.columns.tolist()
+    names = column_names(labels if named else [""] * len(labels))
+    return frame if names == labels else frame.set_axis(names, axis=1)
 
 
 def _of_frame(frame: pd.DataFrame) -> Part:

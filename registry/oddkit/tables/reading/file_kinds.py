@@ -24,7 +24,7 @@ EXPORT = "Export its table as CSV or Parquet."
 PIPE = "Pipe a query in: {} FILE 'select * from TABLE' | oddkit score -"
 UNREAD = {
     rb"SQLite format 3\0": ("an SQLite database", PIPE.format("sqlite3 -csv -header")),
-    rb".{8}DUCK[\x00-\x7f]\0\0": ("a DuckDB database", PIPE.format("duckdb -csv")),
+    rb".{8}DUCK..\0\0": ("a DuckDB database", PIPE.format("duckdb -csv")),
     rb"\0\x01\0\0Standard (Jet|ACE)": ("an Access database", EXPORT),
     rb"\x89HDF\r\n": ("an HDF5 file", EXPORT),
     rb"CDF[\x01\x02\x05]": ("a NetCDF file", EXPORT),

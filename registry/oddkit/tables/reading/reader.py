@@ -304,6 +304,7 @@ class TableReader:
         finally:
             if self.size > limits.BLOCK_BYTES:
                 pa.default_memory_pool().release_unused()
+
         if first and not len(table):
             raise InputError(f"{first}: it has column names but no rows.")
         return table
