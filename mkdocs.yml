@@ -21,7 +21,7 @@ nav:
       - Reproducing published results: adbench.md
   - Your own table:
       - Scoring a file: scoring.md
-      - Reading and preparing tables: tables.md
+      - Reading tables: tables.md
       - The default detector: auto.md
       - Saved models: models.md
   - Detectors: detectors/index.md
