@@ -41,14 +41,14 @@ class MCDDetector(Detector):
 
     ## When it fails
 
-    With several clusters or curved relations. If over half the rows share a value in a column, as
-    with flags, the ellipsoid is flat there and every other value looks extreme.
+    With several clusters or curved relations.
 
     ## Differences from other libraries
 
     This is the estimator of scikit-learn's `MinCovDet`, which PyOD uses, but the search is random,
-    so it may end at other rows. A flat direction gets a variance of $10^{-6}$ robust spreads, where
-    scikit-learn ignores it. The search sees at most 50,000 rows; the last estimate sees all.
+    so it may end at other rows. It sees at most 50,000 rows, and the last estimate all. If over
+    half the rows share a value, as with flags, the ellipsoid is flat. scikit-learn ignores a flat
+    direction; here it gets the variance of all the rows, so that a flag counts by its rarity.
     """
 
     name = "mcd"
@@ -84,8 +84,9 @@ class MCDDetector(Detector):
         rows = standardized(X, self.scales_)
         with one_blas_thread():
             tightest = _search(standardized(sample, self.scales_), share, rng)
-            squares = tightest.squares(rows) / _consistency(columns, share)
-            final = _Ellipsoid.around(rows[squares <= chdtri(columns, 1 - _KEPT_BY_REWEIGHTING)])
+            squares = tightest.inflated(rows).squares(rows) / _consistency(columns, share)
+            kept = rows[squares <= chdtri(columns, 1 - _KEPT_BY_REWEIGHTING)]
+            final = _Ellipsoid.around(kept).inflated(rows)
         self.center_ = final.center
         self.whitening_ = final.whitening / _consistency(columns, _KEPT_BY_REWEIGHTING) ** 0.5
         return in_pieces(rows, _Ellipsoid(self.center_, self.whitening_).squares)
@@ -103,10 +104,18 @@ class _Ellipsoid(NamedTuple):
     @classmethod
     def around(cls, rows: np.ndarray) -> "_Ellipsoid":
         center = np.einsum("ij->j", rows) / len(rows)
-        offsets = rows - center
-        variances, axes = np.linalg.eigh(offsets.T @ offsets / len(rows))
-        variances = np.maximum(variances, LEAST_VARIANCE)
+        variances, axes = _principal_axes(rows - center)
         return cls(center, axes / np.sqrt(variances), np.log(variances).sum())
+
+    def inflated(self, rows: np.ndarray) -> "_Ellipsoid":
+        """Where it is flat, give it the spread of all these rows: a flag then counts by rarity."""
+        whitening = self.whitening.copy()
+        flat = squared_lengths(whitening.T) * LEAST_VARIANCE > 1 - 1e-9
+        if flat.any():
+            directions = whitening[:, flat] * math.sqrt(LEAST_VARIANCE)
+            variances, axes = _principal_axes((rows - self.center) @ directions)
+            whitening[:, flat] = directions @ axes / np.sqrt(variances)
+        return self._replace(whitening=whitening)
 
     def squares(self, rows: np.ndarray) -> np.ndarray:
         return squared_lengths((rows - self.center) @ self.whitening)
@@ -122,6 +131,11 @@ class _Ellipsoid(NamedTuple):
             if ellipsoid.log_determinant > before - 1e-6:
                 break
         return ellipsoid
+
+
+def _principal_axes(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+    return np.maximum(variances, LEAST_VARIANCE), axes
 
 
 def _search(shuffled: np.ndarray, share: float, rng: np.random.Generator) -> _Ellipsoid:

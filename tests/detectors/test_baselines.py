@@ -71,6 +71,15 @@ def test_mcd_ranks_as_scikit_learn_does_with_a_fifth_of_the_rows_astray(support_
     assert np.abs(ratios / np.median(ratios) - 1).mean() < 0.03
 
 
+def test_mcd_counts_a_flag_by_its_rarity():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=(1000, 2)), np.arange(1000) < 200, np.arange(1000) < 2])
+    common, rare, far = fitted("mcd", rows).outlier_score(
+        [[0, 0, 1, 0], [0, 0, 1, 1], [5, 0, 0, 0]]
+    )
+    assert common < 10 < far < 100 < rare
+
+
 def test_mcd_scores_of_normal_rows_follow_chi_squared():
     scores = fitted("mcd", np.random.default_rng(0).normal(size=(20_000, 3))).outlier_scores_
     assert scores.mean() == pytest.approx(3, rel=0.02)
