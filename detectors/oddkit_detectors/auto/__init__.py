@@ -24,7 +24,7 @@ _PARTS: dict[str, type[Part]] = {
 
 
 class AutoDetector(Detector):
-    r"""The default: far from the ordinary rows, or holding a cell that its row contradicts.
+    r"""For a rare class: far from the ordinary rows, or holding a cell that its row contradicts.
 
     It takes raw numeric columns, and has nothing to tune.
 
