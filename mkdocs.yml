@@ -22,7 +22,8 @@ nav:
   - Your own table:
       - Scoring a file: scoring.md
       - Reading tables: tables.md
-      - The default detector: auto.md
+      - A rare class, with auto: auto.md
+      - New rows, with novelty: novelty.md
       - Saved models: models.md
   - Detectors: detectors/index.md
   - Reference:
