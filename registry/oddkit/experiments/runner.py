@@ -21,6 +21,7 @@ from oddkit.experiments.planning.plan import Row, make_batches, plan_rows, trial
 from oddkit.experiments.progress import RunProgress
 from oddkit.experiments.trials import Result
 from oddkit.neighbors.search import thread_count
+from oddkit.tables.words import counted
 from oddkit.terminal import progress_bar, stderr
 
 # Each worker holds its own libraries and data. Past this many, spare cores become threads.
@@ -82,7 +83,7 @@ def run(
             settled = store.settled(config.timeout)
             missing = [row for row in rows if not row.skip and row.trial.key not in settled]
             dataset_of = {row.trial.key: row.data.name for row in missing}
-            stderr().print(f"{len(rows):,} cells, {len(dataset_of):,} to run.")
+            stderr().print(f"{counted(len(rows), 'cell')}, {len(dataset_of):,} to run.")
             try:
                 if missing:
                     results = _execute(missing, config.timeout, worker, jobs, scheduler)

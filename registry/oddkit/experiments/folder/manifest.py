@@ -11,6 +11,7 @@ from oddkit.experiments.config.parsing import Config
 from oddkit.experiments.perturbations import PERTURBATIONS, baseline
 from oddkit.experiments.planning.fingerprints import Fingerprints
 from oddkit.experiments.planning.loading import LoadedData
+from oddkit.protocols import Protocol
 
 FORMAT = "oddkit-run"
 FORMAT_VERSION = 2
@@ -41,7 +42,7 @@ def make_manifest(
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "config": config.resolved(),
-        **describe_design(config.resolved()),
+        **describe_design(config.resolved(), registry.protocols.get(config.protocol)),
         "machine": describe_machine({}),
         "packages": packages,
         "datasets": {
@@ -53,9 +54,9 @@ def make_manifest(
     }
 
 
-def describe_design(config: Mapping[str, Any]) -> dict[str, Any]:
+def describe_design(config: Mapping[str, Any], protocol: Protocol) -> dict[str, Any]:
     """The words for captions, so that a report needs no plugin."""
-    description = registry.protocols.get(config["protocol"]).describe(config["test_size"])
+    description = protocol.describe(config["test_size"])
     study, level = baseline(config["perturb"])
     if study:
         description += f" {PERTURBATIONS[study].axis}: {level:,g}, but for that study's figure."

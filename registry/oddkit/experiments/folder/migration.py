@@ -11,6 +11,7 @@ from oddkit.experiments.config.grids import canonical
 from oddkit.experiments.config.labels import labels_of
 from oddkit.experiments.folder.manifest import describe_design, describe_machine
 from oddkit.experiments.folder.results import Columns
+from oddkit.protocols import register_protocols
 
 
 def upgrade(manifest: dict[str, Any], results: Columns) -> tuple[dict[str, Any], Columns]:
@@ -28,9 +29,10 @@ def _manifest_from_1(manifest: dict[str, Any]) -> dict[str, Any]:
         entry | {"label": label, "scale": None}
         for entry, label in zip(entries, labels_of(entries), strict=True)
     ]
+    built_in = {protocol.name: protocol for protocol in register_protocols()}
     return manifest | {
         "config": config,
-        **describe_design(config),
+        **describe_design(config, built_in[config["protocol"]]),
         "machine": describe_machine({}),
         "packages": {_file_name(name): each for name, each in manifest["packages"].items()},
         "datasets": {name: each | {"left_out": {}} for name, each in manifest["datasets"].items()},
