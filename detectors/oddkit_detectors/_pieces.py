@@ -14,3 +14,8 @@ def in_pieces(
     pieces = [X[rows] for rows in slices(len(X), values_each or X.shape[1])]
     with one_blas_thread():
         return np.concatenate(in_parallel(score, pieces))
+
+
+def exactly_summable(terms: np.ndarray) -> np.ndarray:
+    """Round to multiples of 2⁻³⁶, whose sums are exact: the same in any order, piece or batch."""
+    return np.rint(terms * 2.0**36) / 2.0**36

@@ -6,6 +6,7 @@ import numpy as np
 
 from oddkit import Detector, Reference, parameter
 from oddkit.neighbors import in_parallel, slices
+from oddkit_detectors._pieces import exactly_summable
 from oddkit_detectors._tails import (
     Tails,
     is_skewed_left,
@@ -14,9 +15,6 @@ from oddkit_detectors._tails import (
     tails_among,
     tails_within,
 )
-
-# Sums of multiples of this are exact, so equal terms give equal scores in any order or batch.
-_GRAIN = 2.0**-36
 
 
 class ECODDetector(Detector):
@@ -83,7 +81,7 @@ class ECODDetector(Detector):
 
     def learn(self, X: np.ndarray) -> np.ndarray:
         shares = np.arange(len(X) + 1).clip(min=0.5) / len(X)
-        self.surprise_ = np.rint(-np.log(shares) / _GRAIN) * _GRAIN
+        self.surprise_ = exactly_summable(-np.log(shares))
         self.sorted_, self.skewed_left_ = np.empty(X.T.shape), np.empty(X.shape[1], dtype=bool)
 
         few = seem_to_have_few_values(X)

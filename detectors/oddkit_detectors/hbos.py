@@ -4,12 +4,10 @@ import numpy as np
 
 from oddkit import Detector, Reference, parameter
 from oddkit.threads import in_parallel, slices
-from oddkit_detectors._pieces import in_pieces
+from oddkit_detectors._pieces import exactly_summable, in_pieces
 
 # A value on the edge of a bin goes to the upper one, however its column's unit makes it round.
 _NUDGE = 1e-9
-# Sums of multiples of this are exact, so equal terms give equal scores in any order or batch.
-_GRAIN = 2.0**-36
 
 
 class HBOSDetector(Detector):
@@ -61,7 +59,7 @@ class HBOSDetector(Detector):
         ),
     )
 
-    n_bins: int = parameter(10, "Bins in each column, b.", minimum=2, maximum=100_000)
+    n_bins: int = parameter(10, "Bins in each column, b.", minimum=2, maximum=10_000)
     alpha: float = parameter(0.1, "Added to each bar, so that none is empty.", exclusiveMinimum=0)
 
     def learn(self, X: np.ndarray) -> np.ndarray:
@@ -72,7 +70,7 @@ class HBOSDetector(Detector):
         size = X.shape[1] * (self.n_bins + 2)
         counts = sum(np.bincount(piece.ravel(), minlength=size) for piece in bins)
         heights = counts * (self.n_bins / len(X)) + self.alpha
-        self.terms_ = np.rint(-np.log2(heights) / _GRAIN) * _GRAIN
+        self.terms_ = exactly_summable(-np.log2(heights))
         return np.concatenate(in_parallel(self._sums, bins))
 
     def score_rows(self, X: np.ndarray) -> np.ndarray:
