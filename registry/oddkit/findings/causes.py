@@ -3,6 +3,7 @@
 One cause is one value, one level or one broken relation. Being odd in one column is not enough.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from oddkit.explaining import Reason
+from oddkit.findings.members import middle_range
 from oddkit.findings.rows import actual
 from oddkit.tables import TypedTable
 
@@ -20,6 +22,9 @@ _LARGEST_MINORITY = 0.2
 _BY_CHANCE = 1e-3
 _FAINT = 2.0  # A cell with less surprise than this is no evidence of a cause.
 _FEWEST_BREACHES = 8
+_FEWEST_NEAR = 6
+_MOST_CROWDS = 10
+_NEARLY, _LIKE_MISS = 0.02, 0.3  # As shares of a miss.
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -43,6 +48,7 @@ class Shared(NamedTuple):
     column: int
     value: float
     leads: np.ndarray
+    up_to: float | None = None  # If they have nearly the same value, the highest.
 
 
 class Cause(NamedTuple):
@@ -52,6 +58,12 @@ class Cause(NamedTuple):
     shared: Shared | None = None
     breach: str = ""
     fewest: int = _FEWEST
+    exactness: float = 1.0
+
+    @property
+    def weight(self) -> float:
+        """Of two causes that claim a row, the one that weighs more gets it."""
+        return self.exactness * len(self.leads)
 
 
 class Shares:
@@ -59,6 +71,17 @@ class Shares:
 
     def __init__(self, sample: TypedTable, count: int) -> None:
         self._sorted, self._count = np.sort(actual(sample), axis=0), count
+
+    @functools.cached_property
+    def usual(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of each column's middle 90%."""
+        return middle_range(self._sorted, 0.05)
+
+    def holders(self, column: int, values: np.ndarray | float) -> np.ndarray:
+        """About how many rows have each value."""
+        sample = self._sorted[:, column]
+        sampled = sample.searchsorted(values, "right") - sample.searchsorted(values)
+        return sampled * self._count / len(sample)
 
     def shared(self, values: np.ndarray, among: int) -> list[Shared]:
         """The minority values that more of these rows have than chance would give `among` rows.
@@ -70,9 +93,7 @@ class Shares:
             (ordered[_FEWEST - 1 :] == ordered[: 1 - _FEWEST]).any(axis=0)
         ):
             distinct, counts = np.unique(ordered[:, column], return_counts=True, equal_nan=False)
-            sample = self._sorted[:, column]
-            holders = sample.searchsorted(distinct, "right") - sample.searchsorted(distinct)
-            share = np.maximum(holders / len(sample), counts / self._count)
+            share = np.maximum(self.holders(int(column), distinct), counts) / self._count
             # As many values as have room in the columns could have turned out so.
             chance = bdtrc(counts - 1, among, share) * values.shape[1] / share
             is_cause = (counts >= _FEWEST) & (share <= _LARGEST_MINORITY) & (chance < _BY_CHANCE)
@@ -84,8 +105,7 @@ class Shares:
 def causes(leads: Leads, shares: Shares) -> Iterator[Cause]:
     """The causes that leads share. Each has one at most: the commonest, or the more exact."""
     is_free = np.ones(len(leads.rows), bool)
-    candidates = _candidates(leads, shares)
-    for cause in sorted(candidates, key=lambda each: (each.fewest > _FEWEST, -len(each.leads))):
+    for cause in sorted(_candidates(leads, shares), key=lambda cause: -cause.weight):
         if len(own := cause.leads[is_free[cause.leads]]) >= cause.fewest:
             is_free[own] = False
             yield cause._replace(leads=own)
@@ -97,7 +117,8 @@ def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
     for at, (first, *_) in enumerate(leads.reasons):
         if first.column is not None and first.surprise >= _FAINT:
             is_level = leads.typed.columns[place[first.column]].levels is not None
-            alike[first.column, 0 if is_level else np.sign(first.value - first.expected)].append(at)
+            way = first.expected if is_level else np.sign(first.value - first.expected)
+            alike[first.column, np.nan_to_num(way)].append(at)
     for (name, _), among in alike.items():
         if len(among) > 1:
             yield from _causes_in_column(leads, np.array(among), place[name], shares)
@@ -106,17 +127,45 @@ def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
 def _causes_in_column(
     leads: Leads, among: np.ndarray, column: int, shares: Shares
 ) -> Iterator[Cause]:
-    """The causes of rows that are all too high, or all too low, in one column."""
+    """The causes of rows that are all too high or too low in one column, or all lack one level."""
     values = actual(leads.typed.take(among))
     for value, own in _equal(values[:, column].tolist(), among, 2):
-        yield Cause(own, Shared(column, value, own), fewest=2)
+        # Two rows have an everyday value in common by chance, unless all else is the same too.
+        is_telling = shares.holders(column, value) <= 2 * len(own)
+        is_same = len({leads.reasons[at][0].text for at in own}) == 1
+        fewest = 2 if is_telling or is_same else _FEWEST
+        yield Cause(own, Shared(column, value, own), fewest=fewest, exactness=1.5)
     for shared in shares.shared(values, len(among)):
         yield Cause(among[shared.leads], shared._replace(leads=among[shared.leads]))
     firsts = [leads.reasons[at][0] for at in among]
+    if leads.typed.columns[column].levels is None:
+        misses = np.array([abs(first.value - first.expected) for first in firsts])
+        for own in _nearly_equal(values[:, column], misses):
+            low, high = values[own, column].min(), values[own, column].max()
+            yield Cause(among[own], Shared(column, low, among[own], high), fewest=_FEWEST_NEAR)
     terms = [frozenset(first.rests_on) if first.kind == "relation" else None for first in firsts]
     for relation, own in _equal(terms, among, _FEWEST):
         if relation is not None:
             yield from _breaches([leads.reasons[at][0] for at in own], own)
+
+
+def _nearly_equal(values: np.ndarray, misses: np.ndarray) -> Iterator[np.ndarray]:
+    """Crowds whose values differ by next to nothing beside their miss, the largest first.
+
+    Flights due at 2350 that land at 0003 or 0017 are one; salaries ten times their usual are not.
+    """
+    left = np.flatnonzero(np.isfinite(values) & np.isfinite(misses))
+    left = left[np.argsort(values[left], kind="stable")]
+    for _ in range(_MOST_CROWDS):
+        own, room = values[left], _NEARLY * misses[left]
+        with np.errstate(over="ignore"):
+            starts, stops = own.searchsorted(own - room), own.searchsorted(own + room, "right")
+        if (stops - starts).max(initial=0) < _FEWEST_NEAR:
+            return
+        centre = (stops - starts).argmax()
+        crowd, miss = left[starts[centre] : stops[centre]], misses[left[centre]]
+        yield (crowd := np.sort(crowd[np.abs(misses[crowd] - miss) <= _LIKE_MISS * miss]))
+        left = left[~np.isin(left, crowd)]
 
 
 def _breaches(reasons: list[Reason], among: np.ndarray) -> Iterator[Cause]:
@@ -126,9 +175,9 @@ def _breaches(reasons: list[Reason], among: np.ndarray) -> Iterator[Cause]:
         ways = {"by the same amount": value - expected, "by the same factor": value / expected}
     for words, sizes in ways.items():
         for _, own in _equal([f"{size:.3g}" for size in sizes], among, _FEWEST):
-            yield Cause(own, breach=words)
+            yield Cause(own, breach=words, exactness=1.25)
     if len(among) >= _FEWEST_BREACHES:
-        yield Cause(among, breach="in the same direction", fewest=_FEWEST_BREACHES)
+        yield Cause(among, breach="in the same direction", fewest=_FEWEST_BREACHES, exactness=0)
 
 
 def _equal(keys: Sequence[Key], items: np.ndarray, fewest: int) -> list[tuple[Key, np.ndarray]]:

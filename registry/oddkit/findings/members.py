@@ -9,6 +9,7 @@ from oddkit.tables import Expectations, TypedTable
 
 _FAR, _VERY_FAR = 1.0, 1.75  # In widths of the members' middle 80%: 3.8 and 5.8 deviations.
 _SURPRISING = 2.0
+_FEWEST_FOR_A_RANGE = 8
 
 
 class Stray(NamedTuple):
@@ -19,33 +20,57 @@ class Stray(NamedTuple):
     surprise: float
 
 
-def strays(members: TypedTable, expectations: Expectations) -> list[Stray]:
+def strays(members: TypedTable, outscoring: np.ndarray, expectations: Expectations) -> list[Stray]:
     """The members that have more wrong with them than what they share.
 
-    Such a cell surprises far more than the other members' do, by more than the luck of so many
-    cells explains. Where all are surprising, its miss must be far from theirs.
+    Such a cell surprises more than the other members' do: by more than the luck of so many cells
+    explains, or by less if its row is also `outscoring` theirs. In a column where all of them
+    surprise, its value and its miss must be far from theirs.
     """
     expected = expectations.expect(members)
     is_number = np.array([column.levels is None for column in members.columns])
     usual = np.quantile(expected.surprise, 0.75, axis=0, method="lower")
-    surprising = expected.surprise > usual + np.log10(members.values.size) + 1
+    luck = np.log10(members.values.size) + 1
+    margin = np.where(outscoring, min(_SURPRISING, luck), luck)
+    surprising = expected.surprise > usual + margin[:, None]
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # Empty columns.
-        values, miss = members.values, members.values - expected.middle
         width = np.nan_to_num(np.nanmedian(expected.high - expected.low, axis=0))
-        far = _beyond(miss, width)
-        outside = _beyond(values, width)
-        unlike = (np.minimum(far, outside) > _VERY_FAR) & (usual > _SURPRISING)
-    odd = np.where(is_number, (surprising & (far > _FAR)) | unlike, surprising)
+        far = _beyond(members.values - expected.middle, width)
+        outside = _beyond(members.values, width)
+    unlike = (np.minimum(far, outside) > _VERY_FAR) & (usual > _SURPRISING)
+    unlike &= len(members) >= _FEWEST_FOR_A_RANGE
+    # Where the members surprise no one, a surprise is unlike them however small the miss.
+    surprising &= ~is_number | (far > _FAR) | (usual <= _SURPRISING)
+    odd = surprising | (unlike & is_number)
     # Of two cells that contradict each other, the one that is unlike the other members' is wrong.
-    worst = np.where(odd, expected.surprise + 1000 * (outside > _FAR / 2), -1).argmax(axis=1)
+    is_outside = is_number & (outside > _FAR / 2)
+    worst = np.where(odd, expected.surprise + 1000 * is_outside, -1).argmax(axis=1)
     return [
         Stray(member, worst[member], expected.surprise[member, worst[member]])
         for member in np.flatnonzero(odd.any(axis=1)).tolist()
     ]
 
 
+def highest_usual(scores: np.ndarray) -> float:
+    """The score past which a member scores far higher than its group accounts for."""
+    low, high = np.quantile(scores, [0.1, 0.9], method="lower").tolist()
+    return float(high + _FAR * (high - low))
+
+
 def _beyond(values: np.ndarray, least_width: np.ndarray) -> np.ndarray:
     """How far each value lies outside the middle 80% of its column, in widths of that."""
-    low = np.nanquantile(values, 0.1, axis=0, method="higher")
-    high = np.nanquantile(values, 0.9, axis=0, method="lower")
+    low, high = middle_range(values, 0.1)
     return np.maximum(values - high, low - values) / np.maximum(high - low, least_width)
+
+
+def middle_range(values: np.ndarray, tail: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lowest and highest value without this share at each end. Gaps do not count."""
+    ordered, last = (
+        np.sort(values, axis=0),
+        (np.count_nonzero(~np.isnan(values), axis=0) - 1).clip(0),
+    )
+    cut, columns = (
+        np.minimum(np.ceil(tail * last), last // 2).astype(int),
+        np.arange(values.shape[1]),
+    )
+    return ordered[cut, columns], ordered[last - cut, columns]

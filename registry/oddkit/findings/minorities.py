@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddkit.findings.causes import Leads, Shared, Shares
+from oddkit.findings.causes import Leads, Shared, Shares, causes
 from oddkit.findings.rows import Rows, actual
 from oddkit.findings.scores import Scores
 from oddkit.findings.survey import EvenSample
@@ -58,6 +58,15 @@ def minorities(
 
     sample_values = actual(sample.table)
     candidates = sorted(shares.shared(actual(leads.typed), len(leads.rows)), key=precedence)
+    crowded = np.zeros(len(leads.rows), int)
+    for cause in causes(leads, shares):
+        crowded[cause.leads] = (
+            len(cause.leads) if cause.shared and cause.shared.up_to is not None else 0
+        )
+    # One value of a crowd of nearly equal ones is no cause of its own.
+    candidates = [
+        each for each in candidates if np.median(crowded[each.leads]) < 2 * len(each.leads)
+    ]
     tried = list(islice(filter(may_be_odd, candidates), _MOST_TRIED))
     pieces: list[list[np.ndarray]] = [[] for _ in tried]
     for batch in rows.batches() if tried else ():

@@ -11,7 +11,7 @@ from oddkit.explaining import Explainer, Reason
 from oddkit.findings import wording
 from oddkit.findings.causes import Leads, Shared, Shares, causes
 from oddkit.findings.finding import Finding, in_units
-from oddkit.findings.members import strays
+from oddkit.findings.members import highest_usual, strays
 from oddkit.findings.minorities import minorities
 from oddkit.findings.order import Placed, in_order
 from oddkit.findings.rows import Excerpt, Rows, is_among, union
@@ -22,17 +22,22 @@ from oddkit.tables.words import counted
 _LEADING_SHARE = 0.05
 _FEWEST_LEADS, _ENOUGH_LEADS = 40, 200
 _MOST_STANDING_OUT = 1000  # Rows past the cut-off that are looked into, beyond those asked for.
-_MOST_ROUNDS = 6
+_MOST_FURTHER = 5000  # Rows that are looked into because groups have taken those before.
+_MOST_ROUNDS = 8
 _MOST_JUDGED = 1000
 _BEYOND_LUCK = 2
 
 
 class Group(NamedTuple):
-    """Rows with one cause, before they are judged against each other."""
+    """Rows with one cause, before they are judged against each other.
+
+    It `is_whole` if it has every row with the shared value, and not only the leading ones.
+    """
 
     rows: np.ndarray
     shared: Shared | None
     breach: str = ""
+    is_whole: bool = False
 
 
 class Search:
@@ -70,6 +75,7 @@ class Search:
         self.excerpt.fetch(highest, shown, self.survey.duplicates.wanted())
         facts += self.survey.duplicates.findings(self.survey.sample.table, self.excerpt)
         large: list[Group] = []
+        deepest = depth + _MOST_FURTHER
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             taken = union([*departed, *(group.rows for group in large)])
             highest = self._highest(depth, taken)
@@ -79,9 +85,9 @@ class Search:
                 large += more
                 continue
             placed = list(self._placed(leads, large))
-            if len(placed) + len(facts) >= top or len(highest) < depth:
+            if len(placed) + len(facts) >= top or len(highest) < depth or depth >= deepest:
                 break
-            depth *= 3
+            depth = min(3 * depth, deepest)
         ordered = [*shifts, *in_order(placed, facts, told)]
         if rest := self._rest(np.append(highest, taken)):
             ordered.insert(sum(finding.stands_out for finding in ordered), rest)
@@ -125,7 +131,7 @@ class Search:
         ):
             free = np.count_nonzero(~is_among(leads.rows[shared.leads], taken))
             if free >= max(3, len(shared.leads) / 2):
-                yield Group(np.setdiff1d(rows, taken, assume_unique=True), shared)
+                yield Group(np.setdiff1d(rows, taken, assume_unique=True), shared, is_whole=True)
                 taken = np.union1d(taken, rows)
 
     def _placed(self, leads: Leads, large: list[Group]) -> Iterator[Placed]:
@@ -150,35 +156,38 @@ class Search:
 
     def _told(self, group: Group) -> Iterator[Placed]:
         """A group's finding, and those of the members that are odd even within it."""
-        judged = self._judged(group)
-        members = self.excerpt.typed(judged)
-        expectations = self.explainer.expectations
-        apart = strays(members, expectations) if expectations and len(judged) > 2 else []
+        judged, shared = self._judged(group), group.shared and self._cell(group.shared)
+        members, expectations = self.excerpt.typed(judged), self.explainer.expectations
+        outscoring = self._scores[judged] > highest_usual(self._scores[group.rows])
+        apart = (
+            strays(members, outscoring, expectations) if expectations and len(judged) > 2 else []
+        )
         strayed = judged[[stray.member for stray in apart]]
-        rows, left = np.setdiff1d(group.rows, strayed), judged[~np.isin(judged, strayed)]
-        if len(rows) < 2:
+        if len(rows := np.setdiff1d(group.rows, strayed)) < 2:
             yield from self._alone(judged)
             return
-        score, oddest = next(self._alone(left[:1]))
-        shared = group.shared and self._cell(group.shared, left[:1])
+        is_left = is_among(judged, rows)
+        score, oddest = next(self._alone(judged[is_left][:1]))
         finding = wording.group(oddest, rows, shared, group.breach)
         if shared and shared.column != oddest.column:  # An ordinary level has ordinary rows.
             is_past = self._scores[rows] > self.cutoff
             finding = replace(finding, stands_out=bool(is_past.mean() >= 0.5))
+        if shared and group.is_whole and (shared.column != oddest.column or shared.is_level):
+            finding = wording.set_apart(finding, members.take(is_left), self._shares.usual, shared)
         yield Placed(score, finding)
         gross = math.log10(len(self._rows) * len(self._columns)) + _BEYOND_LUCK
         for stray, (own_score, alone) in zip(apart, self._alone(strayed), strict=True):
-            is_named = alone.column == members.columns[stray.column].name
-            if shared and not is_named and (told := wording.beside_members(stray, members, shared)):
-                alone = wording.lone(alone.row, [told], self._columns, alone.stands_out)
+            if shared and group.is_whole and alone.column != members.columns[stray.column].name:
+                alone = wording.beside_members(alone, stray, members, shared)
             if stray.surprise > gross:  # A detector that finds all members odd may not see it.
                 own_score, alone = max(own_score, score), replace(alone, stands_out=True)
             yield Placed(own_score, alone)
 
-    def _cell(self, shared: Shared, row: np.ndarray) -> wording.Cell:
+    def _cell(self, shared: Shared) -> wording.Cell:
         column = self.survey.sample.table.columns[shared.column]
-        value = in_units(column, shared.value)
-        return wording.Cell(column.name, value, column.show(value))
+        ends = [in_units(column, end) for end in (shared.value, shared.up_to) if end is not None]
+        shown = " to ".join(dict.fromkeys(map(column.show, ends)))
+        return wording.Cell(column.name, ends[0], shown, column.levels is not None)
 
     def _rest(self, examined: np.ndarray) -> Finding | None:
         """One finding for the rows past the cut-off that were too many to look into."""

@@ -7,11 +7,12 @@ import numpy as np
 
 from oddkit.explaining import Reason
 from oddkit.findings.finding import Finding, in_units
-from oddkit.findings.members import Stray
+from oddkit.findings.members import Stray, middle_range
 from oddkit.findings.rows import actual
 from oddkit.tables import Column, TypedTable
 
 BETWEEN_REASONS = " | "
+_FEWEST_TO_DESCRIBE = 5
 
 
 class Cell(NamedTuple):
@@ -20,6 +21,7 @@ class Cell(NamedTuple):
     column: str
     value: Any
     shown: str
+    is_level: bool
 
     def __str__(self) -> str:
         return f"{self.column} {self.shown}"
@@ -46,40 +48,56 @@ def lone(row: int, reasons: list[Reason], columns: dict[str, Column], stands_out
 
 def group(oddest: Finding, rows: np.ndarray, shared: Cell | None, breach: str = "") -> Finding:
     """Rows that share a cell's value, or break one relation, told by the oddest of them."""
-    first, told = (
-        oddest.blamed[0],
-        replace(oddest, kind="group", rows=rows, blamed=oddest.blamed[:1]),
-    )
-    if shared is None:
-        cause = f"whose {first.column} is off {breach}"
-    else:
-        cause = f"with {shared}"
-        if first.column != shared.column:
-            told = replace(told, column=shared.column, value=shared.value)
-            told = replace(told, expected_low=None, expected_high=None)
-    members, (cell, _, comparison) = f"{len(rows):,} rows {cause}", first.text.partition("; ")
-    if cell != str(shared):
-        reason = f"{members}, such as {first.text}"
-    else:
-        reason = f"{members}; {'in this one, ' * bool(first.rests_on)}{comparison}"
-    return replace(told, reason=reason, of_others=f"one of {members}")
+    first, count = oddest.blamed[0], f"{len(rows):,} rows"
+    told = replace(oddest, kind="group", rows=rows, blamed=[first])
+    cause = f"whose {first.column} is off {breach}" if shared is None else f"with {shared}"
+    reason = f"{count} {cause}, like this: {first.text}"
+    if shared and shared.column == first.column:
+        reason = f"{count} like this: {first.text}" if " to " not in shared.shown else reason
+    elif shared:
+        told = replace(
+            told, column=shared.column, value=shared.value, expected_low=None, expected_high=None
+        )
+    return replace(told, reason=reason, of_others=f"one of {count} {cause}")
 
 
-def beside_members(stray: Stray, members: TypedTable, shared: Cell) -> Reason | None:
-    """A member's odd cell beside the other members', if it is unlike most of them."""
+def set_apart(
+    group: Finding, members: TypedTable, usual: tuple[np.ndarray, np.ndarray], shared: Cell
+) -> Finding:
+    """Tell a group by the number that sets most of it farthest from most rows, if one does."""
+    values, (least, most) = actual(members), usual
+    low, high = middle_range(values, 0.05)
+    is_measure = [c.kind in ("number", "time") and c.name != shared.column for c in members.columns]
+    with np.errstate(all="ignore"):
+        gap = np.maximum(low - most, least - high) / (
+            np.maximum(most, high) - np.minimum(least, low)
+        )
+    gap = np.where(is_measure & (np.isnan(values).mean(axis=0) < 0.1), np.nan_to_num(gap), 0)
+    if gap[at := gap.argmax()] <= 0 or len(members) < _FEWEST_TO_DESCRIBE:
+        return group
+    column = members.columns[at]
+    text = f"{column.name} {_span(column, low[at], high[at])}"
+    others = f"most rows have {_span(column, least[at], most[at])}"
+    blamed = Reason(column.name, f"{text}; {others}", "extreme", values[0, at], least[at], most[at])
+    reason = f"{len(group.rows):,} rows with {shared}, mostly with {text}; {others}"
+    return replace(group, reason=reason, blamed=[blamed])
+
+
+def _span(column: Column, low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys(map(column.show_typed, (low, high))))
+
+
+def beside_members(alone: Finding, stray: Stray, members: TypedTable, shared: Cell) -> Finding:
+    """Tell of a member's odd cell beside the other members', if it is unlike most of them."""
     column, values = members.columns[stray.column], actual(members)[:, stray.column]
     value, others = values[stray.member], np.delete(values, stray.member)
     if column.levels is not None or not len(others := others[~np.isnan(others)]):
-        return None
-    low, high = (
-        np.quantile(others, 0.05, method="lower"),
-        np.quantile(others, 0.95, method="higher"),
-    )
+        return alone
+    low = np.quantile(others, 0.05, method="lower")
+    high = np.quantile(others, 0.95, method="higher")
     if low <= value <= high:
-        return None
-    span = " to ".join(dict.fromkeys(map(column.show_typed, (low, high))))
-    text = f"{column.name} {column.show_typed(value)}; most other rows with {shared} have {span}"
-    middle = np.median(others)
-    return Reason(
-        column.name, text, "cell", value, low, high, middle, stray.surprise, (shared.column,)
-    )
+        return alone
+    usual = f"most other rows with {shared} have {_span(column, low, high)}"
+    text = f"{column.name} {column.show_typed(value)}; {usual}"
+    reason = Reason(column.name, text, "cell", value, low, high, np.median(others), stray.surprise)
+    return replace(lone(alone.row, [reason], {column.name: column}, alone.stands_out), peers=others)

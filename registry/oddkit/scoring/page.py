@@ -21,7 +21,7 @@ from oddkit.scoring.ranking import Ranking
 from oddkit.tables import Column
 
 _MOST_FINDINGS = 1000
-_MOST_CELLS = 14
+_MOST_CELLS, _FIRST_CELLS = 14, 3
 _MOST_SUMMARISED = 200
 _MOST_PLACES = 8
 _LONG_FRACTION = re.compile(r"-?\d{1,6}\.\d{10,}")
@@ -55,13 +55,14 @@ def _cards(ranking: Ranking, findings: list[Finding]) -> list[dict[str, Any]]:
     in_file = ranking.in_file
     identifying, names = ranking.identifying, excerpt.names
     text = functools.cache(lambda name: excerpt.text(rows, name))
+    first = names if len(names) <= _MOST_CELLS else names[:_FIRST_CELLS]
     cards = []
     for at, (finding, place) in enumerate(zip(findings, excerpt.places(rows), strict=True)):
         odd = {in_file.get(name, name) for name in finding.odd_columns}
         basis = [in_file.get(name) for reason in finding.blamed for name in reason.rests_on]
         # Of a wide table, the cells that tell the row and its finding.
-        wanted = list(dict.fromkeys([*odd, *identifying, *basis, *names[:_MOST_CELLS]]))
-        kept = set(wanted[:_MOST_CELLS])
+        wanted = [*odd, *identifying, *basis[:_MOST_CELLS], *first]
+        kept = set(wanted).intersection(names)
         cards.append(
             {
                 "finding": finding,

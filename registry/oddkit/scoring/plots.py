@@ -17,6 +17,7 @@ _BINS = 36
 _BROKEN_PAST = 1.5  # A value this many times the others' span from them gets a break in the axis.
 _BESIDE_BREAK = 60
 _MOST_LEVELS = 4
+_OWN_SHARE, _WILD = 0.2, 0.005
 _FAR = 1e150  # Beyond this, the arithmetic of an axis overflows.
 
 
@@ -56,14 +57,26 @@ def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels:
         return _whereabouts(finding, len(ranking))
     typed, at = ranking.search.excerpt.typed(row), places[name]
     values, caption = explainer.table.values[:, at], "all rows"
-    if finding.blamed and len(similar := explainer.similar(typed, at)):
+    if finding.peers is not None:
+        values, caption = finding.peers, "the rest of its group"
+    elif (
+        finding.blamed
+        and finding.blamed[0].rests_on
+        and len(similar := explainer.similar(typed, at))
+    ):
         values, caption = values[similar], counted(len(similar), "similar row")
     column, value, values = typed.columns[at], typed.values[0, at], values[~np.isnan(values)]
     if not len(values) or np.isnan(value):
         return _whereabouts(finding, len(ranking))
     if column.levels is not None:
         return _levels(f"{name} in {caption}", column, values, int(value))
-    return _among(f"{name} in {caption}", values, value, lambda x: column.show(in_units(column, x)))
+    # Its own value, and other rows' wild ones, would squeeze the rest into one bar.
+    others = values[values != value] if np.mean(values == value) < _OWN_SHARE else values
+    ends = np.quantile(others, [_WILD, 1 - _WILD], method="nearest")
+    shift = 0 if typed.offsets is None else typed.offsets[0, at]
+    return _among(
+        f"{name} in {caption}", others.clip(*ends), value, lambda x: column.show_typed(x + shift)
+    )
 
 
 def scores(ranking: Ranking, score: float, label: str) -> Histogram:
