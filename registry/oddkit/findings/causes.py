@@ -4,7 +4,8 @@ One cause is one value, one level or one broken relation. Being odd in one colum
 """
 
 import functools
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -12,7 +13,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy.special import bdtrc
 
-from oddkit.explaining import Reason
+from oddkit.explaining import NO_CELL, Reason
 from oddkit.findings.members import middle_range
 from oddkit.findings.rows import actual
 from oddkit.tables import TypedTable
@@ -122,6 +123,12 @@ def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
     for (name, _), among in alike.items():
         if len(among) > 1:
             yield from _causes_in_column(leads, np.array(among), place[name], shares)
+    exact = [at for at, (first, *_) in enumerate(leads.reasons) if first.kind == "relation"]
+    terms = [
+        frozenset([leads.reasons[at][0].column, *leads.reasons[at][0].rests_on]) for at in exact
+    ]
+    for _, own in _equal(terms, np.array(exact), _FEWEST):
+        yield from _breaches([leads.reasons[at] for at in own], own)
 
 
 def _causes_in_column(
@@ -129,24 +136,27 @@ def _causes_in_column(
 ) -> Iterator[Cause]:
     """The causes of rows that are all too high or too low in one column, or all lack one level."""
     values = actual(leads.typed.take(among))
-    for value, own in _equal(values[:, column].tolist(), among, 2):
+    firsts = [leads.reasons[at][0] for at in among]
+    # A level that the model does not know has no code, but its name begins the sentence.
+    cells = [first.text.partition("; ")[0] for first in firsts]
+    keys = [
+        cell if math.isnan(value) else value
+        for value, cell in zip(values[:, column].tolist(), cells, strict=True)
+    ]
+    for key, own in _equal(keys, among, 2):
+        value = math.nan if isinstance(key, str) else key
         # Two rows have an everyday value in common by chance, unless all else is the same too.
-        is_telling = shares.holders(column, value) <= 2 * len(own)
+        is_telling = math.isnan(value) or shares.holders(column, value) <= 2 * len(own)
         is_same = len({leads.reasons[at][0].text for at in own}) == 1
         fewest = 2 if is_telling or is_same else _FEWEST
         yield Cause(own, Shared(column, value, own), fewest=fewest, exactness=1.5)
     for shared in shares.shared(values, len(among)):
         yield Cause(among[shared.leads], shared._replace(leads=among[shared.leads]))
-    firsts = [leads.reasons[at][0] for at in among]
     if leads.typed.columns[column].levels is None:
         misses = np.array([abs(first.value - first.expected) for first in firsts])
         for own in _nearly_equal(values[:, column], misses):
             low, high = values[own, column].min(), values[own, column].max()
             yield Cause(among[own], Shared(column, low, among[own], high), fewest=_FEWEST_NEAR)
-    terms = [frozenset(first.rests_on) if first.kind == "relation" else None for first in firsts]
-    for relation, own in _equal(terms, among, _FEWEST):
-        if relation is not None:
-            yield from _breaches([leads.reasons[at][0] for at in own], own)
 
 
 def _nearly_equal(values: np.ndarray, misses: np.ndarray) -> Iterator[np.ndarray]:
@@ -168,16 +178,23 @@ def _nearly_equal(values: np.ndarray, misses: np.ndarray) -> Iterator[np.ndarray
         left = left[~np.isin(left, crowd)]
 
 
-def _breaches(reasons: list[Reason], among: np.ndarray) -> Iterator[Cause]:
-    """Rows break a relation in the same way by one amount, by one factor, or in great numbers."""
-    value, expected = np.array([(reason.value, reason.expected) for reason in reasons]).T
+def _breaches(reasons: list[list[Reason]], among: np.ndarray) -> Iterator[Cause]:
+    """Rows break a relation in the same way by one amount, by one factor, or in great numbers.
+
+    Any term of a sum may get the blame, so rows are compared in the one that mostly does.
+    """
+    [(term, _)] = Counter(own[0].column for own in reasons).most_common(1)
+    cells = [next((each for each in own if each.column == term), NO_CELL) for own in reasons]
+    value, expected = np.array([(cell.value, cell.expected) for cell in cells]).T
+    known = ~np.isnan(value) & ~np.isnan(expected)
+    value, expected, among = value[known], expected[known], among[known]
     with np.errstate(all="ignore"):
-        ways = {"by the same amount": value - expected, "by the same factor": value / expected}
+        ways = {"by the same amount": value - expected, "by the same factor": value / expected - 1}
     for words, sizes in ways.items():
         for _, own in _equal([f"{size:.3g}" for size in sizes], among, _FEWEST):
             yield Cause(own, breach=words, exactness=1.25)
-    if len(among) >= _FEWEST_BREACHES:
-        yield Cause(among, breach="in the same direction", fewest=_FEWEST_BREACHES, exactness=0)
+    for _, own in _equal((value > expected).tolist(), among, _FEWEST_BREACHES):
+        yield Cause(own, breach="in the same direction", fewest=_FEWEST_BREACHES, exactness=0)
 
 
 def _equal(keys: Sequence[Key], items: np.ndarray, fewest: int) -> list[tuple[Key, np.ndarray]]:

@@ -20,8 +20,10 @@ class Stray(NamedTuple):
     surprise: float
 
 
-def strays(members: TypedTable, outscoring: np.ndarray, expectations: Expectations) -> list[Stray]:
-    """The members that have more wrong with them than what they share.
+def strays(
+    members: TypedTable, shared: int | None, outscoring: np.ndarray, expectations: Expectations
+) -> list[Stray]:
+    """The members that have more wrong with them than what they share in this column.
 
     Such a cell surprises more than the other members' do: by more than the luck of so many cells
     explains, or by less if its row is also `outscoring` theirs. In a column where all of them
@@ -29,6 +31,10 @@ def strays(members: TypedTable, outscoring: np.ndarray, expectations: Expectatio
     """
     expected = expectations.expect(members)
     is_number = np.array([column.levels is None for column in members.columns])
+    if shared is not None and is_number[shared] and np.median(expected.surprise[:, shared]) > 1:
+        # A stuck reading would make the honest ones beside it look wrong.
+        members = members.without((*members.ignored, shared))
+        expected = expectations.expect(members)
     usual = np.quantile(expected.surprise, 0.75, axis=0, method="lower")
     luck = np.log10(members.values.size) + 1
     margin = np.where(outscoring, min(_SURPRISING, luck), luck)

@@ -1,5 +1,6 @@
 """Going down the ranking until there are enough findings."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -96,9 +97,18 @@ class Search:
     def reasons(self, rows: np.ndarray) -> list[list[Reason]]:
         """The detector's reasons for these rows."""
         if new := [row for row in dict.fromkeys(rows.tolist()) if row not in self._known]:
-            typed = self.excerpt.typed(np.array(new))
-            self._known.update(zip(new, self.explainer.reasons(typed), strict=True))
+            reasons = self.explainer.reasons(self.excerpt.typed(np.array(new)))
+            for row, own in zip(new, reasons, strict=True):
+                self._known[row] = wording.with_names(own, functools.partial(self._written, row))
         return [self._known[row] for row in rows.tolist()]
+
+    @functools.cached_property
+    def in_file(self) -> dict[str, str]:
+        """The table's own name for each of the model's columns that it has."""
+        return self.survey.preparation.sources(self.excerpt.table)
+
+    def _written(self, row: int, column: str) -> str:
+        return self.excerpt.text(np.array([row]), self.in_file[column])[0]
 
     @property
     def _least_depth(self) -> int:
@@ -146,7 +156,10 @@ class Search:
     def _alone(self, rows: np.ndarray) -> Iterator[Placed]:
         scores = self._scores[rows].tolist()
         for row, score, reasons in zip(rows.tolist(), scores, self.reasons(rows), strict=True):
-            yield Placed(score, wording.lone(row, reasons, self._columns, score > self.cutoff))
+            finding = wording.lone(row, reasons, self._columns, score > self.cutoff)
+            if finding.column and finding.value is None:
+                finding = replace(finding, value=self._written(row, finding.column) or None)
+            yield Placed(score, finding)
 
     def _judged(self, group: Group) -> np.ndarray:
         """The members to judge, the highest score first: of very many, the top and a sample."""
@@ -156,12 +169,13 @@ class Search:
 
     def _told(self, group: Group) -> Iterator[Placed]:
         """A group's finding, and those of the members that are odd even within it."""
-        judged, shared = self._judged(group), group.shared and self._cell(group.shared)
+        judged = self._judged(group)
+        shared = group.shared and self._cell(group.shared, judged[0])
         members, expectations = self.excerpt.typed(judged), self.explainer.expectations
         outscoring = self._scores[judged] > highest_usual(self._scores[group.rows])
-        apart = (
-            strays(members, outscoring, expectations) if expectations and len(judged) > 2 else []
-        )
+        apart = []
+        if expectations and len(judged) > 2:
+            apart = strays(members, group.shared and group.shared.column, outscoring, expectations)
         strayed = judged[[stray.member for stray in apart]]
         if len(rows := np.setdiff1d(group.rows, strayed)) < 2:
             yield from self._alone(judged)
@@ -183,8 +197,11 @@ class Search:
                 own_score, alone = max(own_score, score), replace(alone, stands_out=True)
             yield Placed(own_score, alone)
 
-    def _cell(self, shared: Shared) -> wording.Cell:
+    def _cell(self, shared: Shared, row: int) -> wording.Cell:
         column = self.survey.sample.table.columns[shared.column]
+        if math.isnan(shared.value):
+            text = self._written(row, column.name)
+            return wording.Cell(column.name, text, text, is_level=True)
         ends = [in_units(column, end) for end in (shared.value, shared.up_to) if end is not None]
         shown = " to ".join(dict.fromkeys(map(column.show, ends)))
         return wording.Cell(column.name, ends[0], shown, column.levels is not None)

@@ -50,7 +50,7 @@ class Survey:
     """
 
     def __init__(self, preparation: Preparation) -> None:
-        self._preparation = preparation
+        self.preparation = preparation
         self.entries = Entries()
         self.duplicates = Duplicates()
         self.sample = EvenSample()
@@ -58,8 +58,8 @@ class Survey:
 
     def add(self, batch: Batch) -> None:
         """Take note of the next rows."""
-        in_file = self._preparation.sources(batch.table)
-        identifiers = (c.name for c in self._preparation.columns if c.kind == "identifier")
+        in_file = self.preparation.sources(batch.table)
+        identifiers = (c.name for c in self.preparation.columns if c.kind == "identifier")
         self.entries.add(batch, in_file)
         self.duplicates.add(batch, [in_file[name] for name in identifiers if name in in_file])
         self.sample.add(batch)

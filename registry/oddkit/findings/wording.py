@@ -1,11 +1,12 @@
 """The findings of rows that score high, alone or together."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddkit.explaining import Reason
+from oddkit.explaining import UNSEEN, Reason
 from oddkit.findings.finding import Finding, in_units
 from oddkit.findings.members import Stray, middle_range
 from oddkit.findings.rows import actual
@@ -25,6 +26,18 @@ class Cell(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.column} {self.shown}"
+
+
+def with_names(reasons: list[Reason], written: Callable[[str], str]) -> list[Reason]:
+    """Name the levels that the model does not know, by how their column's cell was `written`."""
+    return [
+        reason._replace(
+            text=reason.text.replace(UNSEEN, f"{written(reason.column)} (in no training row)", 1)
+        )
+        if reason.column and UNSEEN in reason.text
+        else reason
+        for reason in reasons
+    ]
 
 
 def lone(row: int, reasons: list[Reason], columns: dict[str, Column], stands_out: bool) -> Finding:

@@ -52,7 +52,7 @@ def _cards(ranking: Ranking, findings: list[Finding]) -> list[dict[str, Any]]:
     excerpt, rows = ranking.search.excerpt, ranking.top_rows[: len(findings)]
     others = [np.setdiff1d(each.rows[: _MOST_PLACES + 1], each.row) for each in findings]
     excerpt.fetch(rows, *others)
-    in_file = ranking.in_file
+    in_file = ranking.search.in_file
     identifying, names = ranking.identifying, excerpt.names
     text = functools.cache(lambda name: excerpt.text(rows, name))
     first = names if len(names) <= _MOST_CELLS else names[:_FIRST_CELLS]

@@ -11,7 +11,7 @@ import pandas as pd
 from oddkit.explaining import NO_CELL, Explainer, Reason
 from oddkit.findings import Batch, Finding, Rows, Scores, Search, Survey, WholeTable, as_frame
 from oddkit.findings.rows import is_among, union
-from oddkit.findings.wording import BETWEEN_REASONS
+from oddkit.findings.wording import BETWEEN_REASONS, with_names
 from oddkit.gate import Gate
 from oddkit.models import Model
 from oddkit.scoring.flags import Flags, flag_rows, flag_share
@@ -92,16 +92,13 @@ class Ranking:
         return f"{count} {verb} out, in {len(self.stands_out):,} of {table}."
 
     @functools.cached_property
-    def in_file(self) -> dict[str, str]:
-        """The table's own name for each of the model's columns that it has."""
-        return self.model.preparation.sources(self.search.excerpt.table)
-
-    @functools.cached_property
     def identifying(self) -> list[str]:
         """The columns by which a user knows a row: its IDs, or else a text or its date."""
-        present = [c for c in self.model.preparation.columns if c.name in self.in_file]
+        present = [c for c in self.model.preparation.columns if c.name in self.search.in_file]
         for kind, most in (("identifier", 3), ("text", 1), ("dropped", 1), ("date", 1)):
-            if names := [self.in_file[column.name] for column in present if column.kind == kind]:
+            if names := [
+                self.search.in_file[column.name] for column in present if column.kind == kind
+            ]:
                 return names[:most]
         return []
 
@@ -150,10 +147,14 @@ class Ranking:
         if len(own := np.flatnonzero(is_untold)):
             explained = self.search.explainer.reasons(batch.typed.take(own))
             for at, reasons in zip(own.tolist(), explained, strict=True):
-                said[at][:0] = [reason.text for reason in reasons]
+                named = with_names(reasons, functools.partial(self._written, batch, at))
+                said[at][:0] = [reason.text for reason in named]
         lines = np.full(len(batch.rows), "", object)
         lines[list(said)] = list(map(BETWEEN_REASONS.join, said.values()))
         return self._results(batch.rows, lines)
+
+    def _written(self, batch: Batch, at: int, column: str) -> str:
+        return batch.table.text([at], self.search.in_file[column])[0]
 
     def _results(self, rows: np.ndarray, lines: Any) -> dict[str, Any]:
         flagged = self.flags.of(rows) if self.flags else None

@@ -149,7 +149,8 @@ def _marks(ranking: Ranking, batch: Batch) -> dict[int, dict[int, str]]:
     marks: dict[int, dict[int, str]] = defaultdict(dict)
     for finding in reversed(ranking.found):
         odd = [
-            places.get(ranking.in_file.get(name, name), len(names)) for name in finding.odd_columns
+            places.get(ranking.search.in_file.get(name, name), len(names))
+            for name in finding.odd_columns
         ]
         color = _STRONG if finding.stands_out else _FAINT
         for row in batch.rows[batch.holding(finding.rows)].tolist():
