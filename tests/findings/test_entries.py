@@ -90,3 +90,12 @@ def test_a_later_files_misspelling_is_found_by_the_models_levels(staff):
     (finding,) = of_kind(oddkit.score(later, model=model), "misspelling").itertuples()
     assert (finding.rows, finding.value) == ([4, 9], "Reserch")
     assert finding.reason.endswith("of Research")
+
+
+def test_a_later_files_new_levels_are_named_and_told_apart(staff):
+    model = oddkit.score(staff[:1000], top=0).model
+    later = staff[1000:].reset_index(drop=True)
+    later.loc[[4, 9, 30], "dept"] = ["Legal", "Legal", "Canteen"]
+    found = oddkit.score(later, model=model).findings.set_index("value")
+    assert (found.rows["Legal"], found.rows["Canteen"]) == ([4, 9], [30])
+    assert found.reason["Canteen"].startswith("dept Canteen (in no training row)")

@@ -1,10 +1,16 @@
 import csv
+import json
 import re
+from datetime import datetime
+from decimal import Decimal
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import oddkit
@@ -194,3 +200,103 @@ def test_the_rows_of_a_constant_table_all_tie():
     with pytest.warns(UserWarning, match="All rows are identical"):
         ranking = oddkit.score(pd.DataFrame({"x": [1.5] * 30, "kind": ["a"] * 30}))
     assert ranking.frame.outlier_rank.tolist() == [1] * 30
+
+
+def test_a_workbook_has_the_rows_with_odd_cells_marked_and_a_sheet_of_findings(cli, claims):
+    text = claims.read_text().replace("CL-20003", "=1+1").replace("CL-20004", "00417")
+    claims.write_text(text.replace(",1062.76,", ",>1062.76,").replace(",684.82,", ",ask Jo,"))
+    cli(claims, "--out", "out.xlsx", "--contamination", "auto", "--top", 10)
+    rows, findings = openpyxl.load_workbook("out.xlsx")
+    header, *cells = rows.values
+    assert header[-4:] == ("outlier_score", "outlier_rank", "is_outlier", "reason")
+    assert len(cells) == 600
+    assert cells[0][1] == datetime(2025, 1, 2)
+    assert cells[0][5:10] == (78, 58, 12.7, ">1062.76", 2010.53)
+    assert [row[0] for row in cells[2:4]] == ["=1+1", "00417"]
+    assert rows["A4"].data_type == "s"
+    marked = {cell.value for row in rows for cell in row if cell.fill.fgColor.rgb == "FFFFB877"}
+    assert {9800, "Nroth", "ask Jo", 140} <= marked
+    assert len(marked) < 10
+    listed = pd.read_excel("out.xlsx", "findings")
+    assert len(listed) == 10
+    assert listed.stands_out.sum() == sum(row[-2] for row in cells)
+    wrong = listed[listed.claim_id == "CL-20083"].iloc[0]
+    assert (wrong.column, wrong.value, rows.cell(wrong.sheet_row, 10).value) == (
+        "amount",
+        9800,
+        9800,
+    )
+    assert findings["C2"].hyperlink.location.startswith("rows!A")
+
+
+def test_a_workbook_holds_typed_columns_without_rounding_any(tmp_path):
+    table = pa.table(
+        {
+            "order_id": [2**60 + n for n in range(40)],
+            "price": [Decimal(n) / 4 for n in range(40)],
+            "when": pd.date_range("2024-01-01", periods=40, tz="Europe/Paris"),
+            "tags": [["a", str(n)] for n in range(40)],
+            "x": [np.inf, np.nan, *np.linspace(0, 1, 38)],
+        }
+    )
+    oddkit.score(table, "ecod", out=tmp_path / "out.xlsx")
+    second = list(openpyxl.load_workbook(tmp_path / "out.xlsx")["rows"].values)[2]
+    assert second[:5] == (str(2**60 + 1), 0.25, "2024-01-02 00:00:00+01:00", "['a', '1']", None)
+
+
+def test_parquet_comes_back_with_its_own_columns_unchanged(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "order_id": [Decimal(10**20 + n) for n in range(60)],
+            "zip": [f"{n % 3:05}" for n in range(60)],
+            "reason": pd.Categorical(["late", "lost"] * 30),
+            "when": pd.date_range("2024-01-01", periods=60, tz="Asia/Tokyo"),
+            "x": np.linspace(0, 1, 60, dtype=np.float32) ** 2,
+        },
+        index=pd.Index([f"k{n}" for n in range(60)], name="key"),
+    )
+    frame.to_parquet(tmp_path / "in.parquet")
+    oddkit.score(tmp_path / "in.parquet", "ecod", out=tmp_path / "out.parquet")
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    expected = frame.rename(columns={"reason": "reason_original"})
+    pd.testing.assert_frame_equal(written.iloc[:, :5], expected)
+    assert written.reason.dtype != "category"
+
+
+def test_a_csv_column_goes_into_parquet_as_numbers_only_if_nothing_is_lost(tmp_path):
+    rows = [f'{n:04},"${1000 + n * n:,}",{n % 7}.5,{n % 9},{n % 5 + 0.25}' for n in range(60)]
+    rows[5] = "0005,n/a,>300,twelve,-9999"
+    rows[6:9] = [row.rpartition(",")[0] + ",-9999" for row in rows[6:9]]
+    (tmp_path / "in.csv").write_text("\n".join(["part_id,cost,level,count,depth", *rows]))
+    oddkit.score(tmp_path / "in.csv", "ecod", out=tmp_path / "out.parquet")
+    written = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    assert list(written[5].values())[:5] == ["0005", None, ">300", "twelve", -9999]
+    assert list(written[4].values())[:5] == ["0004", 1016, "4.5", "4", 4.25]
+
+
+def test_a_dash_writes_the_rows_and_nothing_else_to_standard_output(cli, claims):
+    result = cli(claims, "--out", "-")
+    cli(claims, "--out", "out.csv")
+    assert result.stdout_bytes == Path("out.csv").read_bytes()
+    assert not Path("-").exists()
+
+
+def test_json_is_strict_and_has_the_verdict_and_the_findings(cli, claims):
+    printed = cli(claims, "--format", "json", "--top", 8).stdout
+    result = json.loads(printed, parse_constant=pytest.fail)
+    assert (result["rows"], len(result["findings"])) == (600, 8)
+    assert result["findings_standing_out"] == sum(f["stands_out"] for f in result["findings"]) >= 5
+    (amount,) = (each for each in result["findings"] if each["value"] == 9800)
+    assert (amount["row"], amount["rows"], amount["place"]) == (82, [82], "line 84")
+    assert amount["identifiers"] == {"claim_id": "CL-20083"}
+    assert amount["expected_low"] < 250 > amount["expected_high"] - 50
+
+
+def test_each_row_of_a_finding_gets_a_reason_that_is_true_of_it(claims):
+    table = pd.read_csv(claims)
+    table.loc[100:119, "days_to_settle"] = 365
+    table = pd.concat([table, table[5:6]], ignore_index=True)
+    reasons = oddkit.score(table).frame.reason
+    assert all("days_to_settle 365" in reason for reason in reasons[100:120])
+    assert reasons[100:120].str.contains("one of 20 rows").sum() == 19
+    assert reasons[[5, 600]].tolist() == ["the record occurs more than once", "repeats index 5"]

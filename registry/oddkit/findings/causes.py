@@ -22,10 +22,11 @@ _FEWEST = 3
 _LARGEST_MINORITY = 0.2
 _BY_CHANCE = 1e-3
 _FAINT = 2.0  # A cell with less surprise than this is no evidence of a cause.
-_FEWEST_BREACHES = 8
+_FEWEST_BREACHES = 15
+_ROUNDING = 0.005
 _FEWEST_NEAR = 6
 _MOST_CROWDS = 10
-_NEARLY, _LIKE_MISS = 0.02, 0.3  # As shares of a miss.
+_NEARLY = 0.02  # As a share of the miss.
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -154,27 +155,26 @@ def _causes_in_column(
         yield Cause(among[shared.leads], shared._replace(leads=among[shared.leads]))
     if leads.typed.columns[column].levels is None:
         misses = np.array([abs(first.value - first.expected) for first in firsts])
-        for own in _nearly_equal(values[:, column], misses):
+        # Flights due at 2350 that land at 0003 or 0017 are one crowd. Tenfold salaries are not.
+        for own in _crowds(values[:, column], _NEARLY * misses, _FEWEST_NEAR):
             low, high = values[own, column].min(), values[own, column].max()
             yield Cause(among[own], Shared(column, low, among[own], high), fewest=_FEWEST_NEAR)
 
 
-def _nearly_equal(values: np.ndarray, misses: np.ndarray) -> Iterator[np.ndarray]:
-    """Crowds whose values differ by next to nothing beside their miss, the largest first.
-
-    Flights due at 2350 that land at 0003 or 0017 are one; salaries ten times their usual are not.
-    """
-    left = np.flatnonzero(np.isfinite(values) & np.isfinite(misses))
+def _crowds(values: np.ndarray, room: np.ndarray, fewest: int) -> Iterator[np.ndarray]:
+    """The places of values that lie within one's `room`, and have about as much; the most first."""
+    left = np.flatnonzero(np.isfinite(values) & np.isfinite(room))
     left = left[np.argsort(values[left], kind="stable")]
     for _ in range(_MOST_CROWDS):
-        own, room = values[left], _NEARLY * misses[left]
+        own = values[left]
         with np.errstate(over="ignore"):
-            starts, stops = own.searchsorted(own - room), own.searchsorted(own + room, "right")
-        if (stops - starts).max(initial=0) < _FEWEST_NEAR:
+            starts = own.searchsorted(own - room[left])
+            stops = own.searchsorted(own + room[left], "right")
+        if (stops - starts).max(initial=0) < fewest:
             return
         centre = (stops - starts).argmax()
-        crowd, miss = left[starts[centre] : stops[centre]], misses[left[centre]]
-        yield (crowd := np.sort(crowd[np.abs(misses[crowd] - miss) <= _LIKE_MISS * miss]))
+        crowd, width = left[starts[centre] : stops[centre]], room[left[centre]]
+        yield (crowd := np.sort(crowd[np.abs(room[crowd] - width) <= width / 3]))
         left = left[~np.isin(left, crowd)]
 
 
@@ -191,8 +191,8 @@ def _breaches(reasons: list[list[Reason]], among: np.ndarray) -> Iterator[Cause]
     with np.errstate(all="ignore"):
         ways = {"by the same amount": value - expected, "by the same factor": value / expected - 1}
     for words, sizes in ways.items():
-        for _, own in _equal([f"{size:.3g}" for size in sizes], among, _FEWEST):
-            yield Cause(own, breach=words, exactness=1.25)
+        for own in _crowds(sizes, _ROUNDING * np.abs(sizes), _FEWEST):
+            yield Cause(among[own], breach=words, exactness=1.25)
     for _, own in _equal((value > expected).tolist(), among, _FEWEST_BREACHES):
         yield Cause(own, breach="in the same direction", fewest=_FEWEST_BREACHES, exactness=0)
 

@@ -1,6 +1,7 @@
 """The findings as text for a terminal."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
@@ -73,13 +74,18 @@ def _starts(ranking: Ranked) -> list[str]:
     """What stands before the reason, in the header and in each finding's line."""
     rows, excerpt = ranking.top_rows, ranking.search.excerpt
     word = excerpt.table.place_word
-    places = [place.removeprefix(f"{word} ") for place in excerpt.places(rows)]
-    names = ranking.identifying
+
+    def of_rows(cells: Iterable[str]) -> list[str]:
+        """A shift is about a column, and its row only an example."""
+        pairs = zip(cells, ranking.listed, strict=True)
+        return ["" if finding.kind == "shift" else cell for cell, finding in pairs]
+
+    places = (place.removeprefix(f"{word} ") for place in excerpt.places(rows))
     columns = [
         _aligned("rank", [f"{rank}" for rank in range(1, len(rows) + 1)], right=True),
-        _aligned(word, places, right=True),
-        *(_aligned(name, list(map(_short, excerpt.text(rows, name)))) for name in names),
-        _aligned("score", list(map(shown_score, ranking.row_scores[rows])), right=True),
+        _aligned(word, of_rows(places), right=True),
+        *(_aligned(n, of_rows(map(_short, excerpt.text(rows, n)))) for n in ranking.identifying),
+        _aligned("score", of_rows(map(shown_score, ranking.row_scores[rows])), right=True),
     ]
     return [_GAP.join(cells) + _GAP for cells in zip(*columns, strict=True)]
 
