@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import oddkit
@@ -13,10 +14,10 @@ def holding(ranking, rows):
 
 @pytest.mark.parametrize("detector", DETECTORS)
 def test_a_stuck_sensor_is_one_finding_and_hides_no_other(weather, detector):
-    stuck = list(range(300, 340))
+    stuck = list(range(300, 700, 10))
     weather.loc[stuck, "temp"] = 85.0
     weather.loc[900, ["humidity", "pressure"]] = [5, 940]
-    ranking = oddkit.score(weather, detector, top=5)
+    ranking = oddkit.score(weather, detector, top=15)
     (finding,) = holding(ranking, stuck)
     assert finding.rows.tolist() == stuck
     assert (finding.column, finding.value) == ("temp", 85)
@@ -71,3 +72,19 @@ def test_a_group_larger_than_the_rows_looked_into_is_counted_whole(rng):
     ranking = oddkit.score(X, "auto", top=10)
     assert max(len(each.rows) for each in holding(ranking, range(1500))) > 1490
     assert len(ranking.top_rows) == 10
+
+
+def test_a_sensor_stuck_at_an_everyday_value_stands_out_though_no_row_does(rng):
+    hours = np.arange(1000)
+    table = pd.DataFrame({"time": pd.Timestamp("2025-03-01") + pd.to_timedelta(hours, "h")})
+    table["load"] = rng.normal(50, 5, 1000).round(1)
+    table["rain"] = (np.sin(hours / 9) * 4).clip(0).round(1)
+    table["sorted"] = np.sort(rng.normal(size=1000)).clip(-1.3)
+    table.loc[600:629, "load"] = 51.2
+    (finding,) = (
+        each
+        for each in oddkit.score(table, "ecod").found
+        if each.kind == "group" and each.stands_out
+    )
+    assert finding.rows.tolist() == list(range(600, 630))
+    assert finding.reason.startswith("load 51.2 in 30 rows running, from index 600")

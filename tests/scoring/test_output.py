@@ -217,7 +217,7 @@ def test_a_workbook_has_the_rows_with_odd_cells_marked_and_a_sheet_of_findings(c
     marked = {cell.value for row in rows for cell in row if cell.fill.fgColor.rgb == "FFFFB877"}
     assert {9800, "Nroth", "ask Jo", 140} <= marked
     assert len(marked) < 10
-    listed = pd.read_excel("out.xlsx", "findings")
+    listed = pd.read_excel("out.xlsx", "findings", engine="openpyxl")
     assert len(listed) == 10
     assert listed.stands_out.sum() == sum(row[-2] for row in cells)
     wrong = listed[listed.claim_id == "CL-20083"].iloc[0]
@@ -294,9 +294,9 @@ def test_json_is_strict_and_has_the_verdict_and_the_findings(cli, claims):
 
 def test_each_row_of_a_finding_gets_a_reason_that_is_true_of_it(claims):
     table = pd.read_csv(claims)
-    table.loc[100:119, "days_to_settle"] = 365
+    table.loc[100:138:2, "days_to_settle"] = 365
     table = pd.concat([table, table[5:6]], ignore_index=True)
     reasons = oddkit.score(table).frame.reason
-    assert all("days_to_settle 365" in reason for reason in reasons[100:120])
-    assert reasons[100:120].str.contains("one of 20 rows").sum() == 19
+    assert all("days_to_settle 365" in reason for reason in reasons[100:140:2])
+    assert reasons[100].endswith("in 20 rows; most other rows have 7 to 18")
     assert reasons[[5, 600]].tolist() == ["the record occurs more than once", "repeats index 5"]

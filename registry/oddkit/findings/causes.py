@@ -72,18 +72,21 @@ class Shares:
     """How common each value is in a table, by its sample."""
 
     def __init__(self, sample: TypedTable, count: int) -> None:
-        self._sorted, self._count = np.sort(actual(sample), axis=0), count
+        self.ordered, self._count = np.sort(actual(sample), axis=0), count
 
     @functools.cached_property
     def usual(self) -> tuple[np.ndarray, np.ndarray]:
         """The ends of each column's middle 90%."""
-        return middle_range(self._sorted, 0.05)
+        return middle_range(self.ordered, 0.05)
 
     def holders(self, column: int, values: np.ndarray | float) -> np.ndarray:
         """About how many rows have each value."""
-        sample = self._sorted[:, column]
-        sampled = sample.searchsorted(values, "right") - sample.searchsorted(values)
-        return sampled * self._count / len(sample)
+        return self.sampled(column, values) * self._count / len(self.ordered)
+
+    def sampled(self, column: int, values: np.ndarray | float) -> np.ndarray:
+        """How many rows of the sample have it."""
+        sample = self.ordered[:, column]
+        return np.asarray(sample.searchsorted(values, "right") - sample.searchsorted(values))
 
     def shared(self, values: np.ndarray, among: int) -> list[Shared]:
         """The minority values that more of these rows have than chance would give `among` rows.

@@ -53,7 +53,8 @@ class Entries:
 
     def findings(self) -> list[Finding]:
         """One finding for each text; but one for all of a fault's rarer texts, if they are many."""
-        return [each for fault, rows in self._rows.items() for each in _findings(fault, rows)]
+        found = (each for fault, rows in self._rows.items() for each in _findings(fault, rows))
+        return sorted(found, key=lambda finding: (finding.row, finding.reason))
 
     def _note_misspelt(self, batch: Batch, codes: np.ndarray, column: Column, name: str) -> None:
         levels = column.levels
@@ -102,7 +103,9 @@ def _by_text(rows: np.ndarray, written: Sequence[str]) -> Iterator[tuple[str, np
 
 def _findings(fault: Fault, pieces: dict[str | None, list[np.ndarray]]) -> Iterator[Finding]:
     rows = {text: np.sort(np.concatenate(own)) for text, own in pieces.items()}
-    texts = sorted((text for text in rows if text is not None), key=lambda text: -len(rows[text]))
+    texts = sorted(
+        (text for text in rows if text is not None), key=lambda text: (-len(rows[text]), text)
+    )
     if len(texts) > _MOST_APART:
         apart = [text for text in texts[: _MOST_APART - 1] if len(rows[text]) > 1]
     else:

@@ -1,7 +1,7 @@
 """Values whose rows are odd as a whole: flights to one island, readings of a stuck sensor."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _SURE_SAMPLE = 20
 _HIGH_SHARE = 0.02
 _MOSTLY = 0.6
 _OFTEN_BLAMED = 0.25
+_FAR = 3  # In widths of the middle 90% of the column.
 
 
 class Minority(NamedTuple):
@@ -29,7 +30,7 @@ class Minority(NamedTuple):
 def minorities(
     leads: Leads, shares: Shares, rows: Rows, scores: Scores, sample: EvenSample
 ) -> Iterator[Minority]:
-    """The values for which leads are often blamed, or most of whose rows score high.
+    """The values that are far out or often blamed, or most of whose rows score high.
 
     They may overlap. Those that account for the most leads come first, and of these a blamed
     value, and then a category.
@@ -39,11 +40,17 @@ def minorities(
         name = leads.typed.columns[shared.column].name
         return sum(leads.reasons[at][0].column == name for at in shared.leads)
 
+    def is_far(shared: Shared) -> bool:
+        low, high = (ends[shared.column] for ends in shares.usual)
+        is_number = leads.typed.columns[shared.column].kind == "number"
+        beyond = max(shared.value - high, low - shared.value)
+        return is_number and high > low and beyond > _FAR * (high - low) and blamed(shared) > 0
+
     def is_odd(shared: Shared, holders: np.ndarray, among: int) -> bool:
         share = len(holders) / among
         high = scores.nth_highest(math.ceil(len(scores) * min(max(_HIGH_SHARE, 1.5 * share), 1)))
         often = blamed(shared) >= max(_OFTEN_BLAMED * share * len(scores), 3)
-        return bool(often or np.mean(scores[holders] >= high) >= _MOSTLY)
+        return bool(often or is_far(shared) or np.mean(scores[holders] >= high) >= _MOSTLY)
 
     def may_be_odd(shared: Shared) -> bool:
         sampled = sample.rows[sample_values[:, shared.column] == shared.value]
@@ -57,7 +64,12 @@ def minorities(
         return -len(shared.leads), 2 * blamed(shared) <= len(shared.leads), is_number
 
     sample_values = actual(sample.table)
-    candidates = sorted(shares.shared(actual(leads.typed), len(leads.rows)), key=precedence)
+    values = actual(leads.typed)
+    candidates = [
+        *shares.shared(values, len(leads.rows)),
+        *filter(is_far, _blamed(leads, values, shares)),
+    ]
+    candidates = sorted({each[:2]: each for each in candidates}.values(), key=precedence)
     crowded = np.zeros(len(leads.rows), int)
     for cause in causes(leads, shares):
         crowded[cause.leads] = (
@@ -68,11 +80,26 @@ def minorities(
         each for each in candidates if np.median(crowded[each.leads]) < 2 * len(each.leads)
     ]
     tried = list(islice(filter(may_be_odd, candidates), _MOST_TRIED))
-    pieces: list[list[np.ndarray]] = [[] for _ in tried]
-    for batch in rows.batches() if tried else ():
-        values = actual(batch.typed)
-        for own, shared in zip(pieces, tried, strict=True):
-            own.append(batch.rows[values[:, shared.column] == shared.value])
-    for own, shared in zip(pieces, tried, strict=True):
-        if is_odd(shared, holders := np.concatenate(own), len(scores)):
+    for shared, holders in zip(tried, holders_of(tried, rows), strict=True):
+        if len(holders) > 2 and is_odd(shared, holders, len(scores)):
             yield Minority(holders, shared)
+
+
+def holders_of(values: Sequence[Shared], rows: Rows) -> list[np.ndarray]:
+    """All the rows that have each of these values, from one pass over the table."""
+    pieces: list[list[np.ndarray]] = [[] for _ in values]
+    for batch in rows.batches() if values else ():
+        cells = actual(batch.typed)
+        for own, shared in zip(pieces, values, strict=True):
+            own.append(batch.rows[cells[:, shared.column] == shared.value])
+    return list(map(np.concatenate, pieces))
+
+
+def _blamed(leads: Leads, values: np.ndarray, shares: Shares) -> Iterator[Shared]:
+    """The values that a lead is blamed for, and that rows other than the leads have too."""
+    place = {column.name: at for at, column in enumerate(leads.typed.columns)}
+    cells = {(place[r[0].column], r[0].value) for r in leads.reasons if r[0].column is not None}
+    for column, value in sorted(cells):
+        own = np.flatnonzero(values[:, column] == value)
+        if 0 < len(own) < shares.sampled(column, value):
+            yield Shared(column, value, own)

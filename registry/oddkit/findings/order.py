@@ -23,14 +23,14 @@ def in_order(
 ) -> list[Finding]:
     """What stands out, and then the rest, each from the highest score down.
 
-    A fact whose rows were `told` a high score is placed by it. Other facts are let in between, each
-    kind taking turns with the scored findings, so that neither crowds the other out.
+    A fact whose rows were `told` a high score is placed by it. Others that stand out are let in
+    between, each kind taking turns with the scored findings, so that neither crowds the other out.
     """
     placed = [*scored, *(Placed(told.get(fact, -float("inf")), fact) for fact in facts)]
     placed.sort(key=lambda each: (not each.finding.stands_out, -each.score))
     places = {finding: float(at) for at, (_, finding) in enumerate(placed)}
     earlier: Counter[str] = Counter()
-    for fact in sorted(facts, key=places.__getitem__):
+    for fact in sorted((fact for fact in facts if fact.stands_out), key=places.__getitem__):
         places[fact] = min(places[fact], _DUE[fact.kind] + earlier[fact.kind] - 0.5)
         earlier[fact.kind] += 1
     return sorted(places, key=places.__getitem__)

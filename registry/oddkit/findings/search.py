@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,10 +13,11 @@ from oddkit.findings import wording
 from oddkit.findings.causes import Leads, Shared, Shares, causes
 from oddkit.findings.finding import Finding, in_units
 from oddkit.findings.members import highest_usual, strays
-from oddkit.findings.minorities import minorities
+from oddkit.findings.minorities import holders_of, minorities
 from oddkit.findings.order import Placed, in_order
 from oddkit.findings.rows import Excerpt, Rows, is_among, union
 from oddkit.findings.scores import Scores
+from oddkit.findings.stuck import spikes
 from oddkit.findings.survey import Survey
 from oddkit.tables.words import counted
 
@@ -27,18 +28,23 @@ _MOST_FURTHER = 5000  # Rows that are looked into because groups have taken thos
 _MOST_ROUNDS = 8
 _MOST_JUDGED = 1000
 _BEYOND_LUCK = 2
+_NO_ROWS = np.empty(0, np.intp)
+
+Habit = Callable[[Finding], bool]
 
 
 class Group(NamedTuple):
     """Rows with one cause, before they are judged against each other.
 
-    It `is_whole` if it has every row with the shared value, and not only the leading ones.
+    It `is_whole` if it has every row with the shared value, and not only the leading ones. If
+    that value is `stuck`, this ends the sentence that says so.
     """
 
     rows: np.ndarray
     shared: Shared | None
     breach: str = ""
     is_whole: bool = False
+    stuck: str = ""
 
 
 class Search:
@@ -65,22 +71,32 @@ class Search:
         self._known: dict[int, list[Reason]] = {}
         self.excerpt = Excerpt(rows)
 
-    def findings(self, top: int, shifts: Sequence[Finding] = ()) -> list[Finding]:
-        """All that stand out, and as many others as make `top`; the strangest first."""
+    def findings(
+        self, top: int, shifts: Sequence[Finding] = (), is_habit: Habit | None = None
+    ) -> list[Finding]:
+        """All that stand out, and as many others as make `top`; the strangest first.
+
+        Args:
+            top: How many are wanted.
+            shifts: Findings to put first.
+            is_habit: For a later table, whether the training rows had as many of such entries.
+        """
         facts = self.survey.entries.findings()
         depth = 2 * top and max(2 * top, self._least_depth)
         depth = max(depth, min(self._scores.count_above(self.cutoff), _MOST_STANDING_OUT))
         shown = [finding.row for finding in (*shifts, *facts)]
+        shown += [run.start for run in self.survey.runs.stuck()]
         departed = [fact.rows for fact in facts if fact.kind == "cell"]
         highest = self._highest(depth, union(departed))
         self.excerpt.fetch(highest, shown, self.survey.duplicates.wanted())
         facts += self.survey.duplicates.findings(self.survey.sample.table, self.excerpt)
-        large: list[Group] = []
+        facts = [wording.as_habit(fact) if is_habit and is_habit(fact) else fact for fact in facts]
+        large = self._stuck(with_spikes=is_habit is None)  # A model knows whether a spike is new.
         deepest = depth + _MOST_FURTHER
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             taken = union([*departed, *(group.rows for group in large)])
             highest = self._highest(depth, taken)
-            self.excerpt.fetch(highest, *(self._judged(group) for group in large))
+            self.excerpt.fetch(highest, *map(self._judged, large))
             leads, told = self._without_told(self._leads(highest), facts)
             if rounds_left and (more := list(self._minorities(leads, taken))):
                 large += more
@@ -115,6 +131,28 @@ class Search:
         """Causes show among many rows, however few findings are wanted."""
         return min(max(math.ceil(_LEADING_SHARE * len(self._rows)), _FEWEST_LEADS), _ENOUGH_LEADS)
 
+    def _stuck(self, with_spikes: bool) -> list[Group]:
+        """A group for each spike and run; but of columns that are stuck together, for the first."""
+        far, found = [], []
+        for at, column in enumerate(self._columns.values()):
+            if with_spikes and column.kind == "number":
+                for value, low, high in spikes(self._shares.ordered[:, at]):
+                    far.append(Shared(at, value, _NO_ROWS))
+                    found.append(f"; most other rows have {wording.span(column, low, high)}")
+        holders = holders_of(far, self._rows)
+        groups = [Group(*each[:2], stuck=each[2]) for each in zip(holders, far, found, strict=True)]
+        for run in sorted(self.survey.runs.stuck(), key=lambda run: (-run.length, run.column)):
+            rows = np.arange(run.start, run.start + run.length)
+            start = (
+                f" running, from {self.excerpt.places(rows[:1])[0]}; elsewhere it keeps changing"
+            )
+            groups.append(Group(rows, Shared(run.column, run.value, _NO_ROWS), stuck=start))
+        kept: list[Group] = []
+        for group in groups:
+            if not any(is_among(group.rows, other.rows).mean() > 0.5 for other in kept):
+                kept.append(group)
+        return kept
+
     def _highest(self, count: int, taken: np.ndarray) -> np.ndarray:
         rows = self._scores.highest(count + len(taken))
         return rows[~is_among(rows, taken)][:count]
@@ -140,7 +178,7 @@ class Search:
             leads, self._shares, self._rows, self._scores, self.survey.sample
         ):
             free = np.count_nonzero(~is_among(leads.rows[shared.leads], taken))
-            if free >= max(3, len(shared.leads) / 2):
+            if free >= max(min(3, len(shared.leads)), len(shared.leads) / 2):
                 yield Group(np.setdiff1d(rows, taken, assume_unique=True), shared, is_whole=True)
                 taken = np.union1d(taken, rows)
 
@@ -188,6 +226,8 @@ class Search:
             finding = replace(finding, stands_out=bool(is_past.mean() >= 0.5))
         if shared and group.is_whole and (shared.column != oddest.column or shared.is_level):
             finding = wording.set_apart(finding, members.take(is_left), self._shares.usual, shared)
+        if shared and group.stuck:
+            finding = wording.stuck(finding, len(group.rows), shared, group.stuck)
         yield Placed(score, finding)
         gross = math.log10(len(self._rows) * len(self._columns)) + _BEYOND_LUCK
         for stray, (own_score, alone) in zip(apart, self._alone(strayed), strict=True):

@@ -6,6 +6,7 @@ import pandas as pd
 from oddkit.findings.duplicates import Duplicates
 from oddkit.findings.entries import Entries
 from oddkit.findings.rows import Batch, stacked
+from oddkit.findings.stuck import Runs
 from oddkit.tables import Preparation, TypedTable
 
 _MOST_SAMPLED = 50_000
@@ -45,6 +46,7 @@ class Survey:
     Attributes:
         entries: The cells that are wrong as they are written.
         duplicates: The repeated records and IDs.
+        runs: The numbers that stay the same from row to row.
         sample: An even sample of the rows.
         gaps: How many cells each used column lacks.
     """
@@ -53,6 +55,7 @@ class Survey:
         self.preparation = preparation
         self.entries = Entries()
         self.duplicates = Duplicates()
+        self.runs = Runs()
         self.sample = EvenSample()
         self.gaps = np.zeros(len(preparation.used), np.int64)
 
@@ -62,5 +65,6 @@ class Survey:
         identifiers = (c.name for c in self.preparation.columns if c.kind == "identifier")
         self.entries.add(batch, in_file)
         self.duplicates.add(batch, [in_file[name] for name in identifiers if name in in_file])
+        self.runs.add(batch)
         self.sample.add(batch)
         self.gaps += np.count_nonzero(batch.typed.gaps, axis=0)

@@ -74,6 +74,20 @@ def group(oddest: Finding, rows: np.ndarray, shared: Cell | None, breach: str = 
     return replace(told, reason=reason, of_others=f"one of {count} {cause}")
 
 
+def as_habit(fact: Finding) -> Finding:
+    """Faulty entries of which the training rows had as many."""
+    return replace(fact, reason=f"{fact.reason}, as in the training rows", stands_out=False)
+
+
+def stuck(group: Finding, count: int, shared: Cell, ending: str) -> Finding:
+    """Tell of a group whose value is stuck."""
+    told = f"{shared} in {count:,} rows"
+    blamed = [reason for reason in group.blamed if reason.column == shared.column]
+    return replace(
+        group, reason=told + ending, of_others=told + ending, blamed=blamed, stands_out=True
+    )
+
+
 def set_apart(
     group: Finding, members: TypedTable, usual: tuple[np.ndarray, np.ndarray], shared: Cell
 ) -> Finding:
@@ -89,14 +103,15 @@ def set_apart(
     if gap[at := gap.argmax()] <= 0 or len(members) < _FEWEST_TO_DESCRIBE:
         return group
     column = members.columns[at]
-    text = f"{column.name} {_span(column, low[at], high[at])}"
-    others = f"most rows have {_span(column, least[at], most[at])}"
+    text = f"{column.name} {span(column, low[at], high[at])}"
+    others = f"most rows have {span(column, least[at], most[at])}"
     blamed = Reason(column.name, f"{text}; {others}", "extreme", values[0, at], least[at], most[at])
     reason = f"{len(group.rows):,} rows with {shared}, mostly with {text}; {others}"
     return replace(group, reason=reason, blamed=[blamed])
 
 
-def _span(column: Column, low: float, high: float) -> str:
+def span(column: Column, low: float, high: float) -> str:
+    """Such as "120 to 340"."""
     return " to ".join(dict.fromkeys(map(column.show_typed, (low, high))))
 
 
@@ -110,7 +125,7 @@ def beside_members(alone: Finding, stray: Stray, members: TypedTable, shared: Ce
     high = np.quantile(others, 0.95, method="higher")
     if low <= value <= high:
         return alone
-    usual = f"most other rows with {shared} have {_span(column, low, high)}"
+    usual = f"most other rows with {shared} have {span(column, low, high)}"
     text = f"{column.name} {column.show_typed(value)}; {usual}"
     reason = Reason(column.name, text, "cell", value, low, high, np.median(others), stray.surprise)
     return replace(lone(alone.row, [reason], {column.name: column}, alone.stands_out), peers=others)

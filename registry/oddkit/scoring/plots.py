@@ -53,7 +53,7 @@ def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels:
         return scores(ranking, ranking.row_scores[row][0], "this row")
     name = finding.blamed[0].column if finding.blamed else finding.column
     places = {column.name: at for at, column in enumerate(explainer.table.columns)}
-    if name not in places or not (finding.blamed or finding.kind == "misspelling"):
+    if name not in places or not (finding.blamed or finding.kind in ("misspelling", "group")):
         return _whereabouts(finding, len(ranking))
     typed, at = ranking.search.excerpt.typed(row), places[name]
     values, caption = explainer.table.values[:, at], "all rows"

@@ -1,7 +1,7 @@
 """The result of scoring a table."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -193,6 +193,7 @@ def rank(
     source: Source | None = None,
     shifts: Sequence[Finding] = (),
     judged: Scores | None = None,
+    is_habit: Callable[[Finding], bool] | None = None,
 ) -> Ranking:
     """Find what is wrong with a scored table.
 
@@ -208,12 +209,13 @@ def rank(
         source: The table as it was given, if it is in memory.
         shifts: The columns that have broken. They are listed first.
         judged: The scores without those columns, by which the findings go.
+        is_habit: For a later table, whether the training rows had as many of such entries.
     """
     explainer = Explainer(
         model, rows.batch.typed if isinstance(rows, WholeTable) else survey.sample.table
     )
     search = Search(rows, scores if judged is None else judged, survey, explainer, cutoff)
-    found, flags = search.findings(top, shifts), None
+    found, flags = search.findings(top, shifts, is_habit), None
     if contamination == "auto":
         flags = flag_rows(_standing_out(found), len(rows))
     elif contamination is not None:

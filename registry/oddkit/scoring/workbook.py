@@ -66,7 +66,7 @@ class _Sheet:
     ) -> None:
         """Write a number, a date or a truth as such where a cell can hold it, and else its text."""
         kind = type(value)
-        if value is None or value == "":
+        if value is None or value == "" or (kind is float and math.isnan(value)):
             self.cells.write_blank(row, at, None, self._styles(color, "") if color else None)
         elif kind is bool:
             self.cells.write_boolean(row, at, value, self._styles(color, ""))
