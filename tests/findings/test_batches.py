@@ -8,6 +8,7 @@ from oddkit.scoring.ranking import rank
 
 class InBatches:
     name = "the table"
+    kept = ()
 
     def __init__(self, whole, size):
         self.whole, self.size = whole, size
