@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -71,9 +72,8 @@ class Spec:
         """The specs within its parameters, those of a default too."""
         return [
             member if isinstance(member, Spec) else Spec.parse(member)
-            for name, schema in self.detector_class.get_parameter_schema().items()
-            if holds_members(schema)
-            for member in self.params.get(name, schema.get("default")) or ()
+            for name, default in _member_parameters(self.detector_class).items()
+            for member in self.params.get(name, default) or ()
         ]
 
     def walk(self) -> Iterator[Spec]:
@@ -131,14 +131,21 @@ class _Parser:
             raise SpecError(f"label must be text, not {spec.label!r}.", (*path, "label"))
         if not isinstance(spec.params, Mapping):
             raise SpecError("params must map each parameter to its value.", (*path, "params"))
-        params, schemas = dict(spec.params), detector_class.get_parameter_schema()
+        params, holders = dict(spec.params), _member_parameters(detector_class)
         for name, value in spec.params.items():
             place = (*path, "params", name)
-            if holds_members(schemas.get(name, {})) and isinstance(value, list | tuple):
+            if name in holders and isinstance(value, list | tuple):
                 params[name] = [self.parse(each, (*place, at)) for at, each in enumerate(value)]
             with _at(*place):
                 detector_class.check_parameters({name: params[name]})
         return Spec(spec.name, params, spec.scale, spec.label, spec.own_class)
+
+
+@functools.lru_cache(maxsize=256)
+def _member_parameters(detector_class: type[Detector]) -> dict[str, Any]:
+    """The default of each parameter that holds members."""
+    schemas = detector_class.get_parameter_schema().items()
+    return {name: schema.get("default") for name, schema in schemas if holds_members(schema)}
 
 
 def _unchecked(given: Any, path: Path) -> Spec:

@@ -72,8 +72,9 @@ def test_a_killed_run_takes_its_worker_along_and_resumes(folder):
     config = "datasets: [builtin:wine]\ndetectors: [{name: knn, label: Voisins ≥ 5}, waiter]\n"
     (folder / "run.yaml").write_text(config, encoding="utf-8")
     arguments = ["run", "run.yaml", "--plugin", "waiter.py", "--out", "résultats", "--jobs", "1"]
-    with subprocess.Popen([*ODDKIT, *arguments], cwd=folder, stderr=subprocess.DEVNULL) as run:
-        (marker,) = wait_for(lambda: list(folder.glob("worker-*")))
+    with subprocess.Popen([*ODDKIT, *arguments], cwd=folder) as run:
+        wait_for(lambda: run.poll() is not None or list(folder.glob("worker-*")))
+        (marker,) = folder.glob("worker-*")
         worker = psutil.Process(int(marker.name.removeprefix("worker-")))
         second = subprocess.run([*ODDKIT, *arguments], cwd=folder, capture_output=True)
         assert second.returncode == 2 and b"Traceback" not in second.stderr  # The folder is locked.

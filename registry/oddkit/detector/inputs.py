@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from oddkit.errors import InputError
+from oddkit.neighbors._native import all_finite
 from oddkit.tables.reading.limits import MAX_CELLS
 from oddkit.tables.typed import TypedTable
 
@@ -50,7 +51,9 @@ class Intake:
         """Return the intake, and the detector's own copy of the training rows."""
         names, preparation = column_names(X), None
         if takes != "table":
-            rows = X if trusted else as_rows(X, names, float32).copy()
+            rows = X if trusted else as_rows(X, names, float32)
+            if not trusted and (not isinstance(X, np.ndarray) or np.may_share_memory(rows, X)):
+                rows = rows.copy()
             return cls(names, rows.shape[1]), rows
         if isinstance(X, TypedTable):
             table = X
@@ -158,7 +161,7 @@ def as_rows(X: Any, names: Sequence[Hashable] | None, float32: bool = False) -> 
     """
     X = as_numbers(X, names)
     rows = np.ascontiguousarray(X, X.dtype if float32 and X.dtype == np.float32 else np.float64)
-    if not math.isfinite(rows.min()) or not math.isfinite(rows.max()):
+    if not all_finite(rows):
         row, column = divmod(int(np.isfinite(rows).argmin()), rows.shape[1])
         what = "NaN" if np.isnan(rows[row, column]) else "infinity"
         label = repr(names[column]) if names else column

@@ -88,8 +88,9 @@ Validator: Any = jsonschema.validators.extend(
 """JSON Schema 2020-12 for Python values: NumPy scalars count, 5.0 is no integer, NaN no number."""
 
 
+@functools.lru_cache(maxsize=256)
 def schema_of(detector_class: Any) -> dict[str, Schema]:
-    """Return the JSON Schema of each declared parameter."""
+    """Return the JSON Schema of each declared parameter. Callers share it: do not change it."""
     annotations = typing.get_type_hints(detector_class)
     return {
         field.name: {
