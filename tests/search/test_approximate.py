@@ -134,7 +134,8 @@ class MeanDistance(GraphDetector):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_the_top_is_exact_at_any_recall(metric):
-    X = np.vstack([embeddings(), embeddings()[:500]])
+    X = embeddings() + np.random.default_rng(1).normal(0, 0.5, (ROWS, 67)).astype(np.float32)
+    X = np.vstack([X, X[:500]])
     exact, rough = (MeanDistance(metric=metric, recall=recall).fit(X) for recall in (1, 0.1))
     assert rough.recall_reached_ < 0.9
     assert rough.X_train_.dtype == rough.graph_.locations.rows.dtype == np.float32
@@ -142,7 +143,7 @@ def test_the_top_is_exact_at_any_recall(metric):
     assert_array_equal(rough_top, top)
     assert_array_equal(rough.outlier_scores_[top], exact.outlier_scores_[top])
 
-    new = embeddings(3000, seed=1)
+    new = embeddings(1000, seed=1) + np.random.default_rng(2).normal(0, 0.55, (1000, 67))
     scores, true_scores = rough.outlier_score(new), exact.outlier_score(new)
     unusual = true_scores >= np.quantile(rough.outlier_scores_, 0.991)
     assert unusual.any()

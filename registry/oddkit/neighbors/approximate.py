@@ -82,7 +82,7 @@ class _Sample:
         rows, own = index.rows if queries is None else queries, int(queries is None)
         positions = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
         found = index.nearest(own + k + _spare_rows(k) + 1, rows[positions])
-        truth = Nearest(*(part[:, own : own + k] for part in found))
+        truth = Nearest(found.distances[:, own : own + k], found.indices[:, own : own + k])
         centre = np.median(plain(index.rows[found.indices[:65, -1]]), axis=0)
         with np.errstate(all="ignore"):
             offsets = plain(rows[positions]) - centre
@@ -117,6 +117,7 @@ class Approximation:
     Attributes:
         exact: The table's index, which answers wherever that is as quick.
         scan: Its index with the scan engine, which may be the same one.
+        thorough: Whether to go well beyond the recall, as `Index` describes.
         may_be_coarse: False once 8-bit keys have fallen short.
     """
 
@@ -124,6 +125,7 @@ class Approximation:
     scan: NativeIndex
     k: int
     recall: float
+    thorough: bool
     may_be_coarse: bool = True
 
     @staticmethod
@@ -215,11 +217,22 @@ class Approximation:
                 theirs = cells.rank(rows[neighbors[far]], most)
                 needed[far] = np.minimum(needed[far], _visits_until(theirs, home[far[0]])[:, 0])
             needed[sample.blurred[:, columns] & self._is_coarse] = most + 1
-            for probes in range(1, int((cost < budget).sum()) + 1):
-                if _lower_bound(found := needed <= probes) >= self.recall:
-                    return _Effort(probes, float(found.mean()))
-            if cost[-1] >= budget or most == cells.count:
+            affordable = int((cost < budget).sum())
+            is_last = affordable < most or most == cells.count
+            for probes in range(1, affordable + 1):
+                if _lower_bound(needed <= probes) >= self.recall:
+                    wanted = _thorough(probes) if self.thorough else probes
+                    if wanted > most and not is_last:
+                        break
+                    probes = min(wanted, affordable)
+                    return _Effort(probes, float((needed <= probes).mean()))
+            if is_last:
                 return None
+
+
+def _thorough(probes: int) -> int:
+    """The visits that keep ROC AUC near exact search's. A few more cost little beside the rest."""
+    return min(5 * probes, 2 * probes + 16)
 
 
 def _visits_until(ranked: np.ndarray, wanted: np.ndarray) -> np.ndarray:

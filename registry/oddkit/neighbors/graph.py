@@ -33,7 +33,8 @@ class NeighborGraph(Neighborhoods):
         X: The training rows.
         k: The number of neighbours before ties.
         metric: One of `METRICS`.
-        recall: The share of the true neighbours to find, as for `kneighbors`.
+        recall: The least share of the true neighbours to find. The search is a thorough one: see
+            `Index`.
 
     Attributes:
         frozen_rows: X itself if it is a read-only float64 array, which detectors then share.
@@ -55,7 +56,7 @@ class NeighborGraph(Neighborhoods):
             self._whitening = Whitening(locations.rows, locations.counts)
             locations = Locations(self._whitening(rows))
         measured = "euclidean" if self._whitening else metric
-        index = Index(locations.rows, measured, copy=False, recall=recall)
+        index = Index(locations.rows, measured, copy=False, recall=recall, thorough=True)
         search = Search(index, metric, locations, int(k), len(locations), own=True)
         super().__init__(search, int(k), locations)
 

@@ -121,7 +121,7 @@ class Neighborhoods(abc.ABC):
         nearest, chosen = self.nearest, slice(None) if exactly_for is None else exactly_for
         if exactly_for is not None:
             nearest = self._search.exactly(exactly_for, min(self.k, nearest.indices.shape[1]))
-        distances, indices = (part[:, : self.k] for part in nearest)
+        distances, indices = nearest.distances[:, : self.k], nearest.indices[:, : self.k]
         counts = self.locations.counts
         if len(counts) == len(self.locations.of_row):
             return distances

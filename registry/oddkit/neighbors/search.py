@@ -115,10 +115,18 @@ class Index:
         metric: One of `METRICS`, as for `kneighbors`.
         copy: With `False` the index may use the memory of `X`, which then must not change.
         recall: The share of the true neighbours that `nearest` finds. Other searches are exact.
+        thorough: Below a recall of 1, compare two to five times as many rows as that takes.
+            Isolated rows miss more neighbours than others, and outlier scores turn on them.
     """
 
     def __init__(
-        self, X: ArrayLike, metric: str = "euclidean", *, copy: bool = True, recall: float = 1.0
+        self,
+        X: ArrayLike,
+        metric: str = "euclidean",
+        *,
+        copy: bool = True,
+        recall: float = 1.0,
+        thorough: bool = False,
     ) -> None:
         _check_recall(recall)
         rows = _checked(X, "X")
@@ -129,6 +137,7 @@ class Index:
         if copy and (table is rows or isinstance(table, _native.UnitRows)):
             table = self._table(rows.copy())
         self._native, self._scan = Approximation.indexes(table, self._space.metric, self.recall)
+        self._thorough = thorough
         self._approximation: Approximation | None = None
 
     @property
@@ -207,7 +216,8 @@ class Index:
             return self._native.nearest(k, queries, report)
         search = self._approximation
         if search is None or search.k != k:
-            search = self._approximation = Approximation(self._native, self._scan, k, self.recall)
+            search = Approximation(self._native, self._scan, k, self.recall, self._thorough)
+            self._approximation = search
         if queries is not None and (
             each_alone or len(queries) < _SAMPLES_WORTH_TUNING * sample_size(self.recall)
         ):

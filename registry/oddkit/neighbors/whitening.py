@@ -34,7 +34,7 @@ class Whitening:
         largest = np.maximum(rows.max(axis=0), -rows.min(axis=0)).astype(np.float64)
         self._unit = np.ldexp(1.0, np.frexp(largest)[1] - 1)  # A power of two divides exactly.
         self._first = rows[0] / self._unit  # A constant column's mean is then exactly 0.
-        pieces = slices(*rows.shape, max(1 << 20, 256 * rows.shape[1]))
+        pieces = slices(len(rows), rows.shape[1], max(1 << 20, 256 * rows.shape[1]))
         with one_blas_thread():
             self._mean = np.zeros(rows.shape[1])
             total = sum(weights[piece] @ self._centred(rows[piece]) for piece in pieces)
