@@ -24,6 +24,7 @@ _LEAST_GAIN = (0.02, 15.0)  # In nats: for each row, and in all.
 _SMALLEST_GROUP = 5
 _MOST_PAIRS = 100_000
 _PRIOR_WEIGHTS = np.array([0.003, 0.03, 0.3, 1, 3, 10, 30, 100, 1000])[:, None]
+_RULE = 0.97
 _MISSPELT = 9.0
 
 
@@ -131,7 +132,14 @@ class LevelModel:
         likeliest = np.zeros(len(self.groups) + 1, np.int64)
         likeliest[group[order]] = level[order]
         surprises = -np.log10((as_rare - 1 + rest[group]) / whole[group])
-        return _Tables(np.append(surprises, 0), np.append(-np.log10(rest / whole), 0), likeliest)
+        # No exception is much rarer than exceptions are in all groups together. Only a rule that
+        # holds throughout may take its few exceptions for errors.
+        rows, exceptions = self.sizes.sum() + 1, singles.sum()
+        if total(self.counts * (level == likeliest[group])).sum() > _RULE * rows:
+            exceptions -= _few(rows) + 0.99
+        most = np.log10(3 * rows / max(exceptions + 1, 0.01))
+        otherwise = np.minimum(-np.log10(rest / whole), most)
+        return _Tables(np.append(surprises.clip(max=most), 0), np.append(otherwise, 0), likeliest)
 
 
 class _Tables(NamedTuple):
@@ -140,6 +148,11 @@ class _Tables(NamedTuple):
     surprises: np.ndarray
     otherwise: np.ndarray
     likeliest: np.ndarray
+
+
+def _few(rows: int) -> int:
+    """How many of so many rows may be taken for wrong."""
+    return min(2 + rows // 500, rows // 100)
 
 
 def _find(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -228,7 +241,7 @@ def _choose(sample: Sample, column: int, shares: np.ndarray) -> list[tuple[list[
         chance = (counts - 1 + _PRIOR_WEIGHTS * shares[level]) / (sizes[group] - 1 + _PRIOR_WEIGHTS)
         gains = counts * np.log(chance / shares[level])
         # The few worst rows may be the wrong ones, and must not make exceptions seem common.
-        few = min(1 + len(rows) // 500, len(rows) // 100, len(pairs) - 1)
+        few = min(_few(len(rows)), len(pairs) - 1)
         worst = np.argpartition(np.where(counts == 1, gains[0], np.inf), few)[:few]
         totals = gains.sum(axis=1) - gains[:, worst[counts[worst] == 1]].sum(axis=1)
         return float(totals.max()), float(_PRIOR_WEIGHTS[totals.argmax(), 0])

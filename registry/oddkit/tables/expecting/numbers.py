@@ -15,7 +15,7 @@ from oddkit.tables.expecting.scales import quantile, resolution, usual_ends
 from oddkit.tables.expecting.spread import Spread, fit_spread
 from oddkit.tables.expecting.tails import Tails
 
-_LEAST_WIDTH = 0.15  # Of a tail, in usual misses.
+_LEAST_WIDTH = 0.1  # Of a tail, in usual misses.
 _TIGHT = 0.05  # In spreads. Past this usual miss, as with gaps, an exact relation is exact no more.
 _MOST_PER_MISS = 2.5
 _SCARCE = 0.01
@@ -151,7 +151,7 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
         step,
         _decimals(ordered),
         usual_ends(ordered),
-        fit_spread(rows, sample.scaled(column)[-1], ordered, step),
+        fit_spread(rows, sample.scaled(column), ordered, step),
         regression,
         Tails.fit(np.sort(misses), _LEAST_WIDTH, _LEAST_WIDTH),
         present,

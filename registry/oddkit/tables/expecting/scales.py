@@ -75,7 +75,8 @@ def log_knee(ordered: np.ndarray) -> float:
     if low < 0 or high < 2 * low or np.count_nonzero(ordered[1:] != ordered[:-1]) < 5 or high <= 0:
         return 0.0
     positive = ordered[ordered > 0]
-    return max(float(low / 4 if low > 0 else positive[len(positive) // 10]), _SMALLEST)
+    knee = low / 4 if low > 0 else positive[len(positive) // 10]
+    return max(float(knee), resolution(ordered), _SMALLEST)
 
 
 def resolution(ordered: np.ndarray) -> float:

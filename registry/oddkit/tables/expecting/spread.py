@@ -37,7 +37,7 @@ class Spread:
     """Where a column's values lie.
 
     Attributes:
-        feature: The column on the scale of the tails, which is its log-like one if it has one.
+        feature: The column on the scale of the tails, on which it is the more symmetric.
         usual: Its 5th percentile, its median and its 95th percentile.
         never_negative: Whether it keeps so close to zero that only a rule can explain why it
             hardly ever goes below.
@@ -60,13 +60,15 @@ class Spread:
         return surprise - _SECOND_CHANCE
 
 
-def fit_spread(rows: Rows, feature: int, ordered: np.ndarray, step: float) -> Spread:
+def fit_spread(rows: Rows, features: list[int], ordered: np.ndarray, step: float) -> Spread:
     """Learn from a column's sorted values, whose neighbours lie `step` apart."""
-    scale, edge = rows.scale(feature), len(ordered) // 20
+    edge = len(ordered) // 20
+    usual = ordered[[edge, len(ordered) // 2, -1 - edge]]
+    feature = min(features, key=lambda each: _skew(rows.scale(each).apply(usual)))
+    scale = rows.scale(feature)
     scaled = scale.apply(ordered)
     widths = _LEAST_WIDTH + step * scale.slope(ordered) * np.full(len(ordered), 0.5)
     tails = Tails.fit(scaled, *usual_ends(widths))
-    usual = ordered[[edge, len(ordered) // 2, -1 - edge]]
     # In a bell curve that just reaches zero, the values thin out long before they get there.
     crowded = ordered[len(ordered) // 5] > 2 * ordered[edge] or ordered[edge] == 0
     negative = ordered.searchsorted(0.0)
@@ -75,6 +77,11 @@ def fit_spread(rows: Rows, feature: int, ordered: np.ndarray, step: float) -> Sp
     if hollow and hollow.edges[0] < usual[1] < hollow.edges[1]:
         usual[1] = hollow.edges[0]
     return Spread(feature, tails, hollow, usual, bool(never_negative))
+
+
+def _skew(usual: np.ndarray) -> float:
+    low, middle, high = usual
+    return abs(low + high - 2 * middle) / (high - low + 1e-300) if low < middle else high
 
 
 def _hollow(ordered: np.ndarray, scaled: np.ndarray, widths: np.ndarray) -> Hollow | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _KNOTS = 8
-_SHAPES = (0.15, 1.0)  # Even a light tail is taken to be somewhat heavy, to be safe.
+_SHAPES = (0.07, 1.0)  # Even a light tail is taken to be somewhat heavy, to be safe.
 _GAP = 3.0
 _MOST_WRONG = 6
 
@@ -46,7 +46,10 @@ class Tail:
         rises = -np.diff(ascending[-1 - ranks])
         spans = np.diff(np.log(ranks + 0.7)).clip(min=0.1)
         rates = rises / spans + least_width
-        shape = min(max(np.log(rates[0] / rates[1]) / spans.mean(), _SHAPES[0]), _SHAPES[1])
+        steepening = np.log(rates[0] / rates[1]) / spans.mean() - 0.5 / np.sqrt(
+            high + 1
+        )  # Less its noise.
+        shape = min(max(steepening, _SHAPES[0]), _SHAPES[1])
         widths = shape * rises / np.abs(np.expm1(shape * spans * [1, -1]))
         places = (high + 1) * (count / (high + 1)) ** (np.arange(_KNOTS) / (_KNOTS - 1))
         knots = np.unique(ascending[-places.astype(int).clip(1, count)])
