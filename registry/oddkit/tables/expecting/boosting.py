@@ -23,6 +23,7 @@ _SETTINGS = {
     "deterministic": True,
     "force_col_wise": True,
     "max_bin": 255,
+    "bin_construct_sample_cnt": 4096,
     "use_missing": False,
     "enable_bundle": False,
     "feature_pre_filter": False,
@@ -56,7 +57,9 @@ class Boosted:
 
     def lost(self, gaps: np.ndarray) -> np.ndarray:
         """How far each row's gaps leave the trees at a loss, from 0 to 1."""
-        return np.minimum(1, 4 * (self.gapless[:, None] * gaps).cumsum(axis=0)[-1])
+        lacked = np.flatnonzero(gaps.any(axis=1) & (self.gapless > 0))
+        shares = sum((self.gapless[each] * gaps[each] for each in lacked), np.zeros(gaps.shape[1]))
+        return np.minimum(1, 4 * shares)
 
 
 def boost(

@@ -137,9 +137,14 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
     step = resolution(ordered)
     present, regression = len(rows) / len(sample.rows), fit_regression(sample, rows, column, step)
     misses, _, size = _misses(regression, rows, rows.column(column), step)
+    # Among counts, one step more or less is never far, however alike the other misses are.
+    width = (
+        _LEAST_WIDTH
+        + np.max(step * rows.scale(regression.feature).slope(rows.column(column)) / size) / 4
+    )
     # Where most values are one and the same, all the others look like a batch.
     is_varied = np.mean(ordered == median) < 0.5
-    if is_varied and (wrong := _errors(sample, rows, column, misses, size)).any():
+    if is_varied and (wrong := _errors(sample, rows, column, misses, size, width)).any():
         rows = rows.where(~wrong)
         ordered, regression = (
             np.sort(rows.column(column)),
@@ -153,19 +158,19 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
         usual_ends(ordered),
         fit_spread(rows, sample.scaled(column), ordered, step),
         regression,
-        Tails.fit(np.sort(misses), _LEAST_WIDTH, _LEAST_WIDTH),
+        Tails.fit(np.sort(misses), width, width),
         present,
     )
 
 
 def _errors(
-    sample: Sample, rows: Rows, column: int, misses: np.ndarray, size: np.ndarray
+    sample: Sample, rows: Rows, column: int, misses: np.ndarray, size: np.ndarray, width: float
 ) -> np.ndarray:
     """The rows that are in a batch of errors."""
     wrong = np.zeros(len(rows), bool)
     # A batch may have misled the model of the misses' size, so they are first looked at without it.
     plain = misses * size / quantile(size, 0.5)
-    for batch in far_batches(plain, _LEAST_WIDTH) or far_batches(misses, _LEAST_WIDTH):
+    for batch in far_batches(plain, width) or far_batches(misses, width):
         wrong |= batch & is_scattered(batch, rows.stacked(sample.neighbors(column)))
     return wrong
 

@@ -1,5 +1,6 @@
 """From a miss to a surprise: minus log10 of the chance that an honest miss is as large."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,4 +89,16 @@ class Tails:
 
     def surprise(self, values: np.ndarray) -> np.ndarray:
         """Minus log10 of the chance of lying as far out, on either side."""
-        return np.maximum(self.lower.surprise(-values), self.upper.surprise(values)) - np.log10(2)
+        surprise = np.interp(values, *self._counted)
+        for tail, outward in ((self.upper, values), (self.lower, -values)):
+            if len(far := np.flatnonzero(outward > tail.knots[-1])):
+                surprise[far] += tail.beyond(outward[far])
+        return surprise
+
+    @functools.cached_property
+    def _counted(self) -> tuple[np.ndarray, np.ndarray]:
+        """Both tails' knots and surprises as one curve."""
+        knots = np.sort(np.concatenate([-self.lower.knots, self.upper.knots]))
+        lower = np.interp(-knots, self.lower.knots, self.lower.surprises)
+        upper = np.interp(knots, self.upper.knots, self.upper.surprises)
+        return knots, np.maximum(lower, upper) - np.log10(2)
