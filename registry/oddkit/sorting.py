@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import DTypeLike
 
-RUN = 2**20  # The items that are in memory at once.
+RUN = 2**19  # The items that are in memory at once.
 
 
 class Spool:
@@ -85,16 +85,21 @@ class Sorter:
         keys, numbers = self._spools
         starts, stops = self._bounds[:-1], self._bounds[1:]
         block = max(RUN // len(starts), RUN // 256, 1)
-        while runs := [run for run, start in enumerate(starts) if start < stops[run]]:
-            blocks = {r: keys.read(starts[r], min(starts[r] + block, stops[r])) for r in runs}
+
+        def next_block(run: int) -> np.ndarray:
+            return keys.read(starts[run], min(starts[run] + block, stops[run]))
+
+        blocks = {run: next_block(run) for run in range(len(starts))}
+        while blocks := {run: own for run, own in blocks.items() if len(own)}:
             # All that comes before the block that ends lowest has been read. Of keys equal to its
             # last, those of later runs must wait, as this run may have more of them.
-            lowest = min(runs, key=lambda run: blocks[run][-1])
+            lowest = min(blocks, key=lambda run: blocks[run][-1])
             bound, taken = blocks[lowest][-1], []
-            for run in runs:
-                count = int(blocks[run].searchsorted(bound, "right" if run <= lowest else "left"))
-                taken.append((blocks[run][:count], numbers.read(starts[run], starts[run] + count)))
-                starts[run] += count
+            for run, own in blocks.items():
+                if count := int(own.searchsorted(bound, "right" if run <= lowest else "left")):
+                    taken.append((own[:count], numbers.read(starts[run], starts[run] + count)))
+                    starts[run] += count
+                    blocks[run] = next_block(run)
             yield _sorted(taken)
 
     def _write_run(self) -> None:

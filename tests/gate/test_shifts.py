@@ -132,3 +132,31 @@ def test_a_scheduler_gets_the_exit_status_and_json(cli, model, claims, tmp_path)
     assert (broken["column"], broken["cause"]) == ("amount", "gaps")
     assert "FAILED" in result.stderr and (tmp_path / "out.csv").exists()
     assert "0.05 is 5%" in cli(*options, "--fail-above", 5, status=2).stderr
+
+
+def test_faults_that_the_good_month_had_too_fail_nothing(claims, tmp_path):
+    def coded(rows, seed, share):
+        frame, path = claims(rows, seed), tmp_path / "table.csv"
+        frame.assign(weight=partly(frame.weight, share, -9999)).to_csv(path, index=False)
+        return path
+
+    assert len(oddkit.score(coded(500, 0, 0.06), save=tmp_path / "m").stands_out) > 20
+    options = {"model": tmp_path / "m", "fail_above": 0.03}
+    assert oddkit.score(coded(500, 1, 0.07), **options).gate.passed
+    assert not oddkit.score(coded(500, 1, 0.2), **options).gate.passed
+
+
+def test_a_steady_trend_may_go_on():
+    def prices(years):
+        year = np.repeat(years, 60)
+        noise = np.random.default_rng(years[0]).normal(size=len(year))
+        return pd.DataFrame({"yearacc": year, "cpi": 1.04 ** (year - 2000), "x": noise})
+
+    fitted = oddkit.score(prices(range(2000, 2010)), top=0).model
+    assert not shifts(oddkit.score(prices([2012]), model=fitted, fail_above=0.05))
+
+
+def test_a_sorted_training_table_hides_no_shift(claims):
+    fitted = oddkit.score(claims(600).sort_values("parts")[["parts", "weight"]], top=0).model
+    later = claims(300, seed=1).eval("parts = 2.2 * parts")
+    assert shifts(oddkit.score(later, model=fitted, fail_above=0.05)) == [("parts", "level")]

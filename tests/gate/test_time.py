@@ -8,7 +8,7 @@ import pytest
 
 from oddkit.tables import Preparation
 
-DETECTORS = ["ecod", "knn", "iforest"]
+DETECTORS = ["auto", "ecod", "knn", "iforest"]
 DAY = pd.Timedelta(days=1)
 # Ways to write the time of a row.
 WAYS = {
@@ -17,6 +17,8 @@ WAYS = {
     "date and parts": lambda at: {"sold": at, "year": at.year, "month": at.month, "day": at.day},
     "unnamed parts": lambda at: {"sold": at, "a": at.day, "b": at.day_of_year},
     "fiscal parts": lambda at: {"sold": at, "fiscal_month": (at.month + 5) % 12 + 1},
+    "local day": lambda at: {"utc": at.floor("h") + DAY / 4, "day": at.day, "hour": at.hour},
+    "fraction": lambda at: {"date": at.year + (at.month - 1) / 12, "month": at.month},
     "parts": lambda at: {"Year": at.year, "Month": at.month, "Day": at.day},
     "weeks": lambda at: {"month": at.month, "week_no": (at.day_of_year - 1) // 7 + 1},
     "names": lambda at: {"m": at.month_name(), "q": "Q" + at.quarter.astype(str)},
@@ -43,7 +45,7 @@ def sales(way, start, days, rows=600, seed=0):
 
 @pytest.mark.parametrize(
     ("way", "detector"),
-    [*((way, "auto") for way in WAYS), *product(["date and parts", "parts"], DETECTORS)],
+    [*((way, "audit") for way in WAYS), *product(["date and parts", "parts"], DETECTORS)],
 )
 def test_other_months_are_ordinary(fit, way, detector):
     for days in (31, 90):

@@ -24,13 +24,18 @@ _LEAST_LEAD = 0.12  # How much more often than not a later value must lie beyond
 class Share(NamedTuple):
     """So many of so many."""
 
-    count: float
+    cells: int
     total: int
+
+    @classmethod
+    def of(cls, flags: np.ndarray) -> "Share":
+        """The true ones among these."""
+        return cls(int(flags.sum()), len(flags))
 
     @property
     def fraction(self) -> float:
         """From 0 to 1."""
-        return self.count / max(self.total, 1)
+        return self.cells / max(self.total, 1)
 
 
 def share_is_far(later: Share, usual: Band, rows: int, chance: float, far: float) -> bool:
@@ -38,7 +43,7 @@ def share_is_far(later: Share, usual: Band, rows: int, chance: float, far: float
     nearest = float(np.clip(usual.nearest(later.fraction), 0, 1))
     if not later.total or 2 * abs(np.diff(np.arcsin(np.sqrt([nearest, later.fraction])))[0]) < far:
         return False
-    count = round(later.count)
+    count = later.cells
     drawn = (rows + later.total, round(nearest * rows) + count, later.total)  # Fisher's exact test
     return min(hypergeom.cdf(count, *drawn), hypergeom.sf(count - 1, *drawn)) < chance
 
@@ -52,13 +57,24 @@ def level_is_far(values: np.ndarray, profile: Profile, chance: float) -> bool:
     error = np.sqrt((1 / len(values) + 1 / profile.count) / 12)
     if abs(lead) < _LEAST_LEAD or ndtr(-abs(lead) / error) > chance:
         return False
-    level, _ = level_and_spread(quantiles(values))
+    later = quantiles(values)
+    level, _ = level_and_spread(later)
     nearest = profile.level.nearest(level)
     spread = profile.spread.whole or np.ptp(points) / 4
     if abs(level - nearest) > FAR_LEVEL * spread and abs(lead) > 2 * _LEAST_LEAD:
         return True
-    has_one_sign = points[0] > 0 or points[-1] < 0
-    return has_one_sign and not 1 / FAR_FACTOR < level / nearest < FAR_FACTOR
+    # A trend may take the band past zero, but no unit does.
+    nearest = nearest if nearest * level > 0 else level
+    return bool(common_factor(later, points)) and not 1 / FAR_FACTOR < level / nearest < FAR_FACTOR
+
+
+def common_factor(later: np.ndarray, training: np.ndarray) -> float | None:
+    """From both `quantiles`, the factor by which all values have grown alike, if there is one."""
+    with np.errstate(all="ignore"):
+        factors = (later / training)[7:-7]
+    if not 0 < factors.max() < 2 * factors.min() or training[7] * training[-8] <= 0:
+        return None
+    return float(np.exp(np.log(factors).mean()))
 
 
 def spread_is_far(values: np.ndarray, profile: Profile, chance: float) -> bool:
@@ -73,5 +89,5 @@ def spread_is_far(values: np.ndarray, profile: Profile, chance: float) -> bool:
     training = np.array(profile.points)
     low, high = (training if spread > nearest else points)[[7, -8]]
     usual = np.mean((training < low) | (training > high))
-    later = Share(np.count_nonzero((values < low) | (values > high)), len(values))
+    later = Share.of((values < low) | (values > high))
     return share_is_far(later, Band(usual, usual, usual), profile.count, chance, FAR_SHARE)

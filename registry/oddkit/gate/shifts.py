@@ -11,6 +11,7 @@ from oddkit.gate.comparison import (
     FAR_MIX,
     FAR_SHARE,
     Share,
+    common_factor,
     level_is_far,
     share_is_far,
     spread_is_far,
@@ -148,7 +149,7 @@ class Comparison:
     def _of_numbers(self, values: np.ndarray, rows: np.ndarray) -> Iterator[Shift]:
         profile, show = self.profile, self.column.show_typed
         if profile.zeros:
-            share = Share(np.count_nonzero(values == 0), len(values))
+            share = Share.of(values == 0)
             if self._far(share, profile.zeros, profile.rows, FAR_MIX):
                 row = rows[np.argmax((values == 0) == (share.fraction > profile.zeros.whole))]
                 yield self._share_shift("mix", f"is {show(0)}", share, profile.zeros, row)
@@ -215,10 +216,8 @@ class Comparison:
 
 def _as_factor(points: np.ndarray, before: np.ndarray) -> str:
     """Say so if all values have been multiplied alike, as by another unit."""
-    with np.errstate(all="ignore"):
-        factors = (points / before)[7:-7]
-    factor = np.median(factors)
-    if not 0 < factors.max() < 1.5 * factors.min() or 0.7 < factor < 1.4:
+    factor = common_factor(points, before)
+    if not factor or 0.7 < factor < 1.4:
         return ""
     times = f"{float(f'{max(factor, 1 / factor):.2g}'):,g}"
     return f", about {times} times as much" if factor > 1 else f", about 1/{times} as much"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,11 +28,13 @@ class Model:
         detector: Fitted on the prepared rows.
         preparation: Fitted on the same table.
         asked_share: Whether the detector's `contamination` was asked for, and is no mere default.
+        habits: The share of the training rows that had each common fault, such as a code.
     """
 
     detector: Detector
     preparation: Preparation
     asked_share: bool = False
+    habits: Mapping[str, float] = field(default_factory=dict, compare=False)
 
     def outlier_score(self, table: Any) -> Any:
         """Return the score of each row: higher is more unusual."""

@@ -49,6 +49,7 @@ def write(model: Any, path: Path) -> str:
             "detector": model.detector,
             "preparation": learned,
             "asked_share": model.asked_share,
+            "habits": model.habits,
         }
     writer = Writer()
     packed, arrays = pack(state, writer.describe)
@@ -98,17 +99,17 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
         if manifest["format_version"] == 1:
             detector, preparation = version1.migrate(manifest, arrays, reader)
             reader.revisions += [version1.CHANGES] if preparation else []
+            state = {}
         else:
             state = unpack(manifest, arrays, reader.restore)
             detector, stored = state["detector"], state["preparation"]
             preparation = None if stored is None else Preparation.from_state(stored)
         if not isinstance(detector, Detector):
             raise TypeError("it holds no detector")
-        loaded = (
-            detector
-            if preparation is None
-            else Model(detector, preparation, bool(manifest.get("asked_share")))
-        )
+        loaded: Detector | Model = detector
+        if preparation is not None:
+            habits = {str(name): float(share) for name, share in state.get("habits", {}).items()}
+            loaded = Model(detector, preparation, bool(state.get("asked_share")), habits)
         if reader.changes and not allow_changed:
             raise InputError(
                 f"{reader.changes[0]} Install that version, or pass --allow-changed "

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import numpy as np
 from oddkit import models, registry
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
-from oddkit.gate import Gate
+from oddkit.gate import Gate, habits
 from oddkit.models import Model, storage
 from oddkit.scoring.export import STANDARD_OUTPUT, write_rows
 from oddkit.scoring.ranking import Ranking, rank
@@ -97,6 +98,9 @@ def score(
         outcome = route.fitted(plan) if saved is None else route.applied(saved)
         progress.begin("Finding reasons")
         ranking = _ranking(outcome, top, contamination)
+        if saved is None:
+            usual = habits.habits_of(ranking.found, len(ranking))
+            ranking.model = replace(ranking.model, habits=usual)
         if fail_above is not None:
             ranking.gate = _gate(outcome, ranking, fail_above)
         written = []
@@ -148,6 +152,7 @@ def _ranking(outcome: Outcome, top: int, contamination: Any) -> Ranking:
         source=outcome.source,
         shifts=[shift.finding() for shift in scored.breakage.shifts],
         judged=scored.judged,
+        is_habit=habits.among(model.habits, len(scored.scores)) if outcome.is_later else None,
     )
 
 

@@ -128,7 +128,7 @@ class Preparation(BaseEstimator):
         """What each used column was like as a whole."""
         if self._profiles is None:
             assert self.training.sample is not None
-            self._profiles = fit_profiles(self.training.sample, self._timeline.leading_date)
+            self._profiles = fit_profiles(self.training.sample, self._timeline.order)
         return self._profiles
 
     @property

@@ -1,6 +1,6 @@
 """What a column's training cells were like as a whole, to compare a later table with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from oddkit.tables.preparing.column import Column
 from oddkit.tables.preparing.sampling import sample_rows
+from oddkit.tables.preparing.scaling import standard_ranks
 from oddkit.tables.typed import TypedTable
 
 SHARES = (np.arange(50) + 0.5) / 50
@@ -15,7 +16,7 @@ MAIN_LEVELS = 50
 _MOST_ROWS = 24_000
 _MOST_CELLS = 2_000_000
 _MOST_PERIODS = 12
-_ROWS_IN_PERIOD = 100
+_ROWS_IN_PERIOD = 40
 _MANY_ZEROS = 0.1
 _VAST = 1e300
 
@@ -29,10 +30,19 @@ class Band(NamedTuple):
 
     @classmethod
     def of(cls, whole: float, periods: list[float], errors: list[float]) -> Self:
-        """Take each period's figure two standard errors nearer to that of the whole."""
+        """Take each period's figure two standard errors nearer to that of the whole.
+
+        A figure that has risen or fallen steadily may go as far again.
+        """
         offsets = np.array([whole, *periods]) - whole
         offsets = np.sign(offsets) * (np.abs(offsets) - 2 * np.array([0, *errors])).clip(0)
-        return cls(float(whole), float(whole + offsets.min()), float(whole + offsets.max()))
+        low, high = offsets.min(), offsets.max()
+        if len(periods) >= 4:
+            trend = np.mean(
+                standard_ranks(np.array(periods)) * standard_ranks(np.arange(len(periods)))
+            )
+            low, high = low - (high - low) * (trend < -0.8), high + (high - low) * (trend > 0.8)
+        return cls(float(whole), float(whole + low), float(whole + high))
 
     @classmethod
     def of_share(cls, whole: float, periods: list[np.ndarray]) -> Self:
@@ -63,7 +73,7 @@ class Profile:
     """One column's training cells in a few figures.
 
     A later table may be of one month where the training rows were of a year. So each figure comes
-    with its range over up to twelve periods: by date, or else in the order of the rows.
+    with its range over up to twelve periods, if the table tells the time.
 
     Attributes:
         rows: How many rows the figures are from.
@@ -91,7 +101,7 @@ class Profile:
     def fit(cls, column: Column, values: np.ndarray, dated: bool) -> Self:
         """Learn from a sample of typed values, in the order of time if they are `dated`."""
         count = int(np.clip(len(values) // _ROWS_IN_PERIOD, 1, _MOST_PERIODS))
-        periods = np.array_split(values, count) if count > 1 else []
+        periods = np.array_split(values, count) if dated and count > 1 else []
         gaps = Band.of_share(np.isnan(values).mean(), [np.isnan(own) for own in periods])
         known, periods = values[~np.isnan(values)], [own[~np.isnan(own)] for own in periods]
         if column.levels is not None:
@@ -114,7 +124,7 @@ class Profile:
         points, periods = quantiles(known), [own for own in periods if len(own) >= 20]
         level, spread = level_and_spread(points)
         figures = np.reshape([level_and_spread(quantiles(own)) for own in periods], (-1, 2))
-        errors = [spread / np.sqrt(len(own)) for own in periods]
+        errors = [*figures[:, 1] / np.sqrt([len(own) for own in periods])]
         bands = Band.of(level, [*figures[:, 0]], errors), Band.of(spread, [*figures[:, 1]], errors)
         return cls(len(values), gaps, zeros, len(known), points.tolist(), *bands)
 
@@ -130,13 +140,13 @@ class Profile:
         return cls(**{**state, **bands, "shares": [Band(*band) for band in state["shares"]]})
 
 
-def fit_profiles(table: TypedTable, date: int | None) -> list[Profile]:
-    """The profile of each column, given the position of the date that orders the rows."""
+def fit_profiles(table: TypedTable, times: Sequence[int] | None) -> list[Profile]:
+    """The profile of each column, given the positions of those that put the rows in time."""
     most = int(np.clip(_MOST_CELLS // table.shape[1], 2400, _MOST_ROWS))
     values = table.values[sample_rows(len(table), most)].astype(np.float64, order="F")
-    if date is not None:
-        values = values[np.argsort(values[:, date], kind="stable")]
+    if times:
+        values = values[np.lexsort(values[:, times[::-1]].T)]
     return [
-        Profile.fit(column, own, dated=date is not None)
+        Profile.fit(column, own, dated=bool(times))
         for column, own in zip(table.columns, values.T, strict=True)
     ]

@@ -29,7 +29,7 @@ _PARTS = {
     "month": ("month|mon|mo|mth|mnth|mm|monthofyear|period|monat|mois|mes", 0, 12),
     "quarter": ("quarter|qtr|quartal|trimestre", 1, 4),
     "hour": ("hour|hr", 0, 24),
-    "year": ("year|yr|fy|yyyy|season|vintage|jahr|année|año|anno|ano", 1800, 2200),
+    "year": (r"\w*(year|jahr)\w*|yr|fy|yyyy|season|vintage|année|año|anno|ano", 1800, 2200),
     "short year": ("year|yr|fy|yy", 0, 99),
     "period": (r"\w*(period|month|week|quarter|ym|yyyymm)", 180_000, 220_100),
 }
@@ -113,7 +113,8 @@ def find_part(name: str, seen: np.ndarray, shown: str | None = None) -> str | No
     if not len(seen) or np.isnan(seen).any() or (seen % 1).any():
         return None
     said = words(name)
-    if len(seen) == 1 and not shown and 1990 < seen[0] < 2040 and seen[0] != 2000:
+    is_run = seen[-1] - seen[0] < len(seen) < 40 and seen.tolist() != [2000]
+    if not shown and is_run and 1990 < seen[-1] < 2040:
         shown = "year"
     for part, (names, least, greatest) in _PARTS.items():
         named = re.search(rf"^({names})\b|\b({names})$", said) and not _NO_PART.search(said)

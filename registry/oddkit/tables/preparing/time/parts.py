@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from oddkit.tables.preparing.sampling import sample_rows
+from oddkit.tables.preparing.scaling import standard_ranks
 from oddkit.tables.preparing.time import calendar
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ STEP_NAME = re.compile(r"(t|time|timestamp|ts|step|timestep|tick|day|week|month|
 _FARTHEST_STEP = 1000  # Times the training range.
 _MOST_LEVELS = 1000
 _MOST_SEEN = 5000
+_LEAST_TREND = 0.05  # A share of a column's variance.
+_ROUNDING = 1e-7  # Of a day.
+
+Link = tuple[int, float, list[str]]  # A part's `date`, `midnight` and `ways`.
 
 
 def label_numbers(cells: pd.Series) -> np.ndarray:
@@ -38,10 +43,12 @@ class Part:
         name: Which part of a date it is, or `STEP` for a count of time from any origin.
         is_category: Whether the typed table holds level codes for it.
         seen: Its training values as numbers, ascending; of `STEP`, the least and the greatest.
-        early: The number and the typed value that stand in for an earlier one.
-        late: The same for a later one. Neither is at the very edge, where rows look remote.
+        early: The typed value that stands in for a number below `middle`.
+        late: The same for any other. Neither is at the very edge, where rows look remote.
+        middle: The number between them.
         date: The position of the date that settles it, if there is one.
         per_day: What a day adds to that column.
+        midnight: When its day begins by that date, which may be of another time zone.
         ways: Those of `calendar.OF_DATE` in which it repeats that date. January may suit two.
         days: The days from which it has another value.
         typed: Its typed value from each of them.
@@ -51,10 +58,12 @@ class Part:
     name: str
     is_category: bool
     seen: list[float]
-    early: list[float]
-    late: list[float]
+    early: float
+    late: float
+    middle: float
     date: int | None = None
     per_day: float = 1
+    midnight: float = 0
     ways: list[str] = field(default_factory=list)
     days: list[float] = field(default_factory=list)
     typed: list[float] = field(default_factory=list)
@@ -69,7 +78,7 @@ class Part:
         units: Mapping[int, float],
     ) -> Self | None:
         """Learn a column if it is one, given each date column in days and what a day adds to it."""
-        own, some = values[:, position], sample_rows(len(values), 500)
+        own, some = values[:, position], sample_rows(len(values), 1000)
         numbers, shown = own, None
         if column.levels is not None:
             labels = column.levels.labels
@@ -84,8 +93,9 @@ class Part:
         if not len(some):
             return None
         name = _name(column, numbers, some, shown)
-        date, ways = _repeated_date(numbers, days, some)
-        if not (name or ways):
+        dates = {date: own[some] for date, own in days.items()}
+        link = _repeated_date(numbers[some], dates) or (name and _near_date(numbers[some], dates))
+        if not (name or link):
             return None
         known = np.flatnonzero(~np.isnan(numbers))
         ordered = known[np.argsort(numbers[known])]
@@ -98,17 +108,26 @@ class Part:
             name or STEP,
             column.levels is not None,
             seen.tolist(),
-            *([float(numbers[row]), float(own[row])] for row in (early, late)),
+            float(own[early]),
+            float(own[late]),
+            float(numbers[early] + numbers[late]) / 2,
         )
-        for candidate in days if date is None else [date]:
-            by_day = pd.Series(own).groupby(np.floor(days[candidate]))
-            daily = by_day.quantile(0.5, interpolation="lower").dropna()
-            changes = daily[daily.diff() != 0]
-            agree = np.mean(daily.reindex(np.floor(days[candidate][some])).to_numpy() == own[some])
-            if ways or (agree > 0.95 and len(changes) < len(known) / 3):
-                steps = {"days": changes.index.tolist(), "typed": changes.tolist()}
-                return replace(part, date=candidate, per_day=units[candidate], ways=ways, **steps)
-        return part
+        if not link:
+            return part
+        date, midnight, ways = link
+        by_day = pd.Series(own).groupby(np.floor(days[date] - midnight + _ROUNDING))
+        daily = by_day.quantile(0.5, interpolation="lower").dropna()
+        changes = daily[daily.diff() != 0]
+        steps: dict[str, Any] = {"days": changes.index.tolist(), "typed": changes.tolist()}
+        return replace(part, date=date, per_day=units[date], midnight=midnight, ways=ways, **steps)
+
+    def beside(self, some: np.ndarray, others: np.ndarray) -> Self:
+        """Let the very first and last values stand in, if other columns have a trend in it."""
+        trend = (standard_ranks(some) @ others / len(some)) ** 2
+        if self.is_category or trend.max() < _LEAST_TREND + 10 / len(some):
+            return self
+        first, last = np.nanquantile(some, [0.02, 0.98], method="nearest").tolist()
+        return replace(self, early=first, late=last)
 
     def move(
         self, values: np.ndarray, numbers: np.ndarray, actual: Mapping[int, np.ndarray]
@@ -123,15 +142,17 @@ class Part:
             possible = calendar.possible(self.name, numbers, least, greatest)
             unseen = possible & ~np.isin(numbers, self.seen)
         if self.date is not None:
-            was, now = actual[self.date] / self.per_day, values[:, self.date] / self.per_day
+            was, now = (
+                dates / self.per_day - self.midnight + _ROUNDING
+                for dates in (actual[self.date], values[:, self.date])
+            )
             repeats = [numbers == calendar.of_days(way, was) for way in self.ways]
             suits = np.any(repeats, axis=0) if repeats else possible
             moved = suits & (np.abs(was - now) > 0)
             steps = np.searchsorted(self.days, now[moved], "right") - 1
             own[moved] = np.take(self.typed, steps.clip(0))
             unseen &= np.isnan(was)
-        is_early = numbers[unseen] < (self.early[0] + self.late[0]) / 2
-        own[unseen] = np.where(is_early, self.early[1], self.late[1])
+        own[unseen] = np.where(numbers[unseen] < self.middle, self.early, self.late)
 
 
 def _name(column: Column, numbers: np.ndarray, some: np.ndarray, shown: str | None) -> str | None:
@@ -143,26 +164,50 @@ def _name(column: Column, numbers: np.ndarray, some: np.ndarray, shown: str | No
     if not name and STEP_NAME.fullmatch(calendar.words(column.name)):
         # By its name it may be a duration. A clock rises with the rows, or with those of each unit.
         first = numbers[:5000]
-        if np.mean(first[1:] < first[:-1]) < 0.1 and ordered[0] < ordered[-1]:
-            return STEP
+        rises = np.mean(first[1:] < first[:-1]) < 0.1 and ordered[0] < ordered[-1]
+        lower, upper = np.quantile(usual, [0.25, 0.75])  # And it goes at an even pace.
+        return STEP if rises and upper - lower > 0.38 * (usual[-1] - usual[0]) else None
     return name
 
 
-def _repeated_date(
-    numbers: np.ndarray, days: Mapping[int, np.ndarray], some: np.ndarray
-) -> tuple[int | None, list[str]]:
-    """The date that a column repeats a part of, whatever it is called, and in which ways."""
-    own = numbers[some]
+def _repeated_date(own: np.ndarray, days: Mapping[int, np.ndarray]) -> Link | None:
+    """The date that a column repeats a part of, whatever it is called."""
     if (own % 1).any() or own.min() == own.max():
-        return None, []
+        return None
     for date, dates in days.items():
-        known = ~np.isnan(dates[some])
+        known = ~np.isnan(dates)
         # The few rows that break the column's commonest value must agree too.
-        rare = known & (own != np.median(own))
-        ways = []
+        rare, ways = known & (own != np.median(own)), []
         for way in calendar.ways_for(np.median(own)) if rare.any() else ():
-            agree = calendar.of_days(way, dates[some]) == own
+            agree = calendar.of_days(way, dates) == own
             ways += [way] if agree[known].mean() > 0.95 and agree[rare].mean() > 0.8 else []
-        if ways:
-            return date, ways
-    return None, []
+        if ways and _midnight(own[known], dates[known]) == 0:
+            return date, 0, ways
+    return None
+
+
+def _near_date(own: np.ndarray, days: Mapping[int, np.ndarray]) -> Link | None:
+    """The date that settles a fiscal month, a local day, or a week that is counted another way."""
+    for date, dates in days.items():
+        values, dates = own[~np.isnan(dates)], dates[~np.isnan(dates)]
+        if len(dates) < 10:
+            continue
+        midnight, in_time = _midnight(values, dates), values[np.argsort(dates)]
+        changes = np.mean(in_time[1:] != in_time[:-1])
+        ranks = standard_ranks(values)
+        if changes < np.mean(values[:, None] != values[::10]) / 3 or any(
+            np.mean(ranks * standard_ranks(calendar.of_days(way, dates - midnight))) > 0.95
+            for way in calendar.OF_DATE
+        ):
+            return date, midnight, []
+    return None
+
+
+def _midnight(own: np.ndarray, dates: np.ndarray) -> float:
+    """The hour, as a fraction of a day, from which days most nearly have one value each."""
+    order = np.argsort(dates)
+    changes, dates = np.diff(own[order]) != 0, dates[order]
+    hours = np.array(sorted(range(-12, 12), key=abs)) / 24
+    same_day = np.diff(np.floor(dates - hours[:, None] + _ROUNDING)) == 0
+    within = (same_day & changes).sum(axis=1)
+    return float(hours[within.argmin()]) if within.min() < within[0] / 2 else 0.0

@@ -13,7 +13,7 @@ from oddkit.tables.preparing.sampling import sample_rows
 from oddkit.tables.preparing.scaling import standard_ranks
 from oddkit.tables.preparing.time import calendar
 from oddkit.tables.preparing.time.clock import YEAR, Clock
-from oddkit.tables.preparing.time.parts import Part
+from oddkit.tables.preparing.time.parts import STEP, Part
 
 if TYPE_CHECKING:
     from oddkit.tables.preparing.column import Column
@@ -22,6 +22,18 @@ _ROWS = 5000
 _MOST_OTHERS = 100
 _MAIN_LEVELS = 3
 _MOMENT_NAME = re.compile(r"(time|timestamp|ts|epoch|date|created|updated|\bat)\b")
+_YEAR_NAME = re.compile(r"(time|date|year|period)\b")
+_COARSE_TO_FINE = (
+    STEP,
+    "period",
+    "year",
+    "short year",
+    "quarter",
+    "month",
+    "week",
+    "day of year",
+    "day",
+)
 _SECONDS = (6e8, 2.2e9)  # 1989 to 2039
 
 
@@ -46,7 +58,7 @@ class Group:
 
     Attributes:
         clock: The times of the first of `dates`.
-        dates: Dates, and counts of seconds since 1970.
+        dates: Dates, also as seconds since 1970 or as years with a fraction.
         counters: Numbers that rise or fall in step with time, such as a meter's reading.
     """
 
@@ -92,6 +104,11 @@ class Timeline:
         owned = {part.position for part in parts if part.date is not None}
         free = [p for p, column in enumerate(columns) if column.kind == "number"]
         free = sorted({*free} - units.keys() - {part.position for part in parts})
+        if loose := [at for at, part in enumerate(parts) if part.date is None]:
+            timed = {*units, *(part.position for part in parts)}
+            untimed = _standardised(some, columns, sorted({*range(len(columns))} - timed))
+            for at in loose:
+                parts[at] = parts[at].beside(some[:, parts[at].position], untimed)
         groups = []
         for members in _linked({p: some[:, p] / unit for p, unit in units.items()}):
             time = some[:, members[0]] / units[members[0]]
@@ -110,9 +127,12 @@ class Timeline:
         return {hand.position for hand in hands} | {part.position for part in self.parts}
 
     @property
-    def leading_date(self) -> int | None:
-        """The column that best puts the rows in the order of time."""
-        return self.groups[0].dates[0].position if self.groups else None
+    def order(self) -> list[int]:
+        """The columns by which to sort the rows in the order of time, the weightiest first."""
+        if self.groups:
+            return [self.groups[0].dates[0].position]
+        parts = [part for part in self.parts if part.name in _COARSE_TO_FINE]
+        return [p.position for p in sorted(parts, key=lambda p: _COARSE_TO_FINE.index(p.name))]
 
     def move(self, values: np.ndarray, labels: Callable[[int], np.ndarray]) -> np.ndarray | None:
         """Move later rows in place, and return what was taken off each cell, if anything.
@@ -168,6 +188,11 @@ def units_in_day(name: str, kind: str, some: np.ndarray) -> float:
             within = (some > _SECONDS[0] * per_second) & (some < _SECONDS[1] * per_second)
             if within.sum() > 0.9 * np.count_nonzero(~np.isnan(some)):
                 return 86_400 * per_second
+    if kind == "number" and _YEAR_NAME.search(calendar.words(name)):
+        known = some[~np.isnan(some)]
+        has_fractions = (known % 1).any() or len(known) == 1  # A constant may be 2025.0.
+        if has_fractions and np.mean((known > 1800) & (known < 2200)) > 0.9:
+            return 1 / YEAR
     return 0
 
 
