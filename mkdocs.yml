@@ -22,6 +22,7 @@ nav:
   - Your own table:
       - Scoring a file: scoring.md
       - Reading tables: tables.md
+      - Preparing a table: preparation.md
       - A rare class, with auto: auto.md
       - New rows, with novelty: novelty.md
       - Saved models: models.md
