@@ -61,6 +61,7 @@ def odd_cells(table):
         ("{}°F", "37°C", 98.6, "converted"),
         ("{} l", "3 gal", 3, "unit"),
         ("{} kg", "3 km", 3, "unit"),
+        ("{} kg", "3 €", 3, "unit"),
     ],
 )
 def test_an_odd_number_is_read_in_the_unit_of_its_column(read_column, form, cell, value, kind):

@@ -1,7 +1,7 @@
 """Finding each column's format from a sample of its cells."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from oddkit.tables.cells import dates, numbers
 from oddkit.tables.cells.arrow_types import is_text
-from oddkit.tables.cells.chunks import Cells, spread_sample, whole
-from oddkit.tables.cells.columns import BLANK, plain_numbers, trimmed, without_declared
+from oddkit.tables.cells.chunks import Cells, are_empty, spread_sample, whole
+from oddkit.tables.cells.columns import plain_numbers, trimmed, without_declared
 from oddkit.tables.cells.numerals import special_value
 from oddkit.tables.cells.shapes import Shape, group_by_shape
 from oddkit.tables.options import Format, ReadOptions
@@ -33,34 +33,46 @@ Columns = Mapping[str, Cells]
 
 
 class Sample:
-    """Some of a column's filled cells."""
+    """Some of a column's filled cells.
 
-    def __init__(self, cells: Cells, missing: tuple[str, ...], size: int = SAMPLE) -> None:
+    Attributes:
+        plain: Their values, if they are stored as numbers, or written as programs write them.
+        shapes: Text cells by shape; only a few of them if they are `plain`.
+    """
+
+    def __init__(self, cells: Cells, missing: tuple[str, ...]) -> None:
+        self.has_gaps, self.cells = cells.null_count > 0, spread_sample(cells, SAMPLE)
+        if 2 * len(filled_cells(self.cells)) < len(self.cells):
+            self.cells = spread_sample(filled_cells(cells), SAMPLE)
         self.shapes: list[Shape] = []
-        self.has_gaps = cells.null_count > 0
-        self.cells = spread_sample(cells, size)
-        if not is_text(cells):
-            sparse = self.cells.null_count > len(self.cells) / 2
-            self.cells = (
-                spread_sample(cells.drop_null(), size) if sparse else self.cells
-            ).drop_null()
-            self.size = len(self.cells)
-        else:
-            if pc.equal(self.cells, BLANK).true_count > len(self.cells) / 2:
-                self.cells = spread_sample(cells.filter(pc.not_equal(cells, BLANK)), size)
+        if is_text(cells):
             self.cells = whole(without_declared(trimmed(self.cells), missing))
-            self.shapes = [s for s in group_by_shape(self.cells) if not means_no_value(s.example)]
-            self.size = _count(self.shapes)
+            self.plain = plain_numbers(self.cells, ".")
+            some = self.cells if self.plain is None else spread_sample(self.cells, SAMPLE // 20)
+            self.shapes = [s for s in group_by_shape(some) if not means_no_value(s.example)]
+        else:
+            self.cells = self.cells.drop_null()
+            is_number = not pa.types.is_temporal(cells.type)
+            self.plain = self.cells.to_numpy(zero_copy_only=False) if is_number else None
+        if self.plain is not None:
+            self.size = int(np.count_nonzero(~np.isnan(self.plain)))
+        else:
+            self.size = _count(self.shapes) if is_text(cells) else len(self.cells)
         self.numerals = numbers.of_one_quantity(numbers.find_numerals(self.shapes))
 
     def bare_numbers(self, decimal: str | None) -> np.ndarray:
         """The numbers that have no unit."""
-        if not is_text(self.cells):
-            return self.cells.to_numpy(zero_copy_only=False).astype(np.float64)
-        if (plain := plain_numbers(self.cells, decimal)) is not None:
-            return plain[~np.isnan(plain)].astype(np.float64)
+        if self.plain is not None and (decimal != "," or not self.shapes):
+            return self.plain[~np.isnan(self.plain)].astype(np.float64)
         bare = [(shape, numeral) for shape, numeral in self.numerals if not numeral.suffix]
         return np.concatenate([[], *(numbers.values_of(*each, decimal or ".") for each in bare)])
+
+
+def filled_cells(cells: Cells) -> Cells:
+    """Those of a `parsable` column's cells that are not empty."""
+    if not is_text(cells):
+        return cells.drop_null()
+    return cells.filter(~empty) if (empty := are_empty(cells)).any() else cells
 
 
 def _count(shapes: Iterable[Shape]) -> int:
@@ -71,34 +83,41 @@ def _majority(votes: Counter[Any], share: float = 0.5) -> str | None:
     return next((choice for choice in votes if votes[choice] > share * votes.total()), None)
 
 
+def _are_codes(sample: Sample, values: np.ndarray, typed: bool) -> bool:
+    """Whether what could be read as numbers stays whole only as text."""
+    is_long = bool(len(values)) and values.max() >= 2**53 and np.median(values) >= 2**53
+    if not is_text(sample.cells):
+        return is_long and sample.has_gaps and pa.types.is_integer(sample.cells.type)
+
+    def share(pattern: str) -> float:
+        return pc.match_substring_regex(sample.cells, pattern).true_count / sample.size
+
+    is_exact = sample.plain is not None and sample.plain.dtype.kind == "i"
+    return (
+        (typed and share(CODE) > 0.02)
+        or (sample.plain is None and share(ADDRESS) > 0.9)
+        or (is_long and not is_exact and share(r"^\d+$") > 0.5)
+    )
+
+
 def _kind_of_numbers(sample: Sample, typed: bool) -> str:
-    """Numbers may be dates such as 20240131, or codes that only text keeps whole."""
-    values = sample.bare_numbers(".")
-    if is_text(sample.cells):
-        codes, addresses = (
-            pc.match_substring_regex(sample.cells, p).true_count for p in (CODE, ADDRESS)
-        )
-        if (typed and codes > sample.size / 50) or addresses > 0.9 * sample.size:
-            return "text"
-        is_long = 2 * _count(s for s in sample.shapes if s.example.isdigit()) > sample.size
-        is_exact = (
-            exact := plain_numbers(sample.cells, ".")
-        ) is not None and exact.dtype.kind == "i"
-    else:
-        is_long, is_exact = pa.types.is_integer(sample.cells.type), not sample.has_gaps
-    if is_long and not is_exact and len(values) and np.median(values) >= 2**53:
+    """Numbers may be codes, or dates such as 20240131."""
+    if _are_codes(sample, values := sample.bare_numbers("."), typed):
         return "text"
-    if len(values) == sample.size and 19e6 < np.median(values) < 21e6 and not (values % 1).any():
+    is_whole = len(values) == sample.size and (values == np.floor(values)).all()
+    if is_whole and 19e6 < np.median(values) < 21e6:
         return "date" if np.isnat(dates.dates_from_numbers(values)).mean() < 0.02 else "number"
     return "number"
 
 
 def _guess_kind(sample: Sample, typed: bool) -> tuple[str, str]:
     """The kind that most cells have, and a remark if that is text although many are numbers."""
-    if pa.types.is_timestamp(sample.cells.type) or pa.types.is_duration(sample.cells.type):
+    if pa.types.is_temporal(sample.cells.type):
         return "date" if pa.types.is_timestamp(sample.cells.type) else "time", ""
-    if not is_text(sample.cells):
-        return _kind_of_numbers(sample, typed) if sample.size else "number", ""
+    if not sample.size:
+        return "text" if is_text(sample.cells) else "number", ""
+    if sample.plain is not None:
+        return _kind_of_numbers(sample, typed), ""
     shapes = sample.shapes
     found = {
         "number": [shape for shape, _ in sample.numerals]
@@ -121,15 +140,11 @@ def _guess_kind(sample: Sample, typed: bool) -> tuple[str, str]:
     return _kind_of_numbers(sample, typed) if kind == "number" else kind, ""
 
 
-def _are_dates(sample: Sample, order: str | None) -> bool:
+def _are_dates(sample: Sample) -> bool:
     """Whether cells that look like dates are: sort codes such as 20-45-77 are not."""
     every = group_by_shape(sample.cells)
     readings = (dates.parse_dates(every, Format("date", date_order=o)) for o in ("dmy", "mdy"))
-    return bool(order) or any(4 * (~np.isnat(r.values)).sum() >= sample.size for r in readings)
-
-
-def _overruled(known: str, votes: Counter[str], needed: int) -> str:
-    return next(iter(votes)) if known not in votes and votes.total() >= needed else known
+    return any(4 * (~np.isnat(r.values)).sum() >= sample.size for r in readings)
 
 
 def _decimal(
@@ -138,10 +153,11 @@ def _decimal(
     """A column's decimal mark, given the `votes` of all the columns of numbers."""
     own, doubtful = numbers.decimal_votes(sample.numerals), numbers.doubtful_marks(sample.numerals)
     if known and not given:
-        shown = Counter({mark: votes[mark]} if (mark := _majority(votes, 0.9)) else {})
-        resaved = mark and separator == OWN_SEPARATOR[mark]
+        mark = _majority(votes, 0.9)
+        if not mark or known in own:
+            return known
         return (
-            known if known in own else _overruled(known, shown, 1 if resaved else OVERRULING_CELLS)
+            mark if separator == OWN_SEPARATOR[mark] or votes[mark] >= OVERRULING_CELLS else known
         )
     if own.total() >= max(2, doubtful.total() / 10):
         return own.most_common(1)[0][0]
@@ -160,18 +176,27 @@ def _number_format(sample: Sample, known: Format, decimal: str | None, stored: b
         prefix, suffix = numbers.main_affixes(sample.numerals)
         written = replace(written, prefix=prefix, suffix=suffix)
     bare = np.abs(sample.bare_numbers(decimal))
-    bare = bare[~np.isnan(bare)]
-    return replace(written, fractions=stored or bool(len(bare) and np.median(bare) < 1))
+    return replace(written, fractions=stored or bool(2 * np.count_nonzero(bare < 1) > len(bare)))
 
 
 def _date_format(sample: Sample, known: Format, given: str | None) -> tuple[Format, str]:
     matches = dates.find_dates(sample.shapes)
     votes = dates.order_votes(matches)
     order = None if known.date_order == dates.NO_ORDER else known.date_order
-    order = order and _overruled(order, votes, OVERRULING_CELLS)
+    if order not in votes and votes.total() >= OVERRULING_CELLS:
+        order = None
     order = given or order or _majority(votes)
     first_year, remark = dates.centuries(matches, order, known.first_year)
     return replace(known, date_order=order, first_year=first_year), remark
+
+
+def _new_format(sample: Sample, options: ReadOptions, typed: bool) -> tuple[Format, str]:
+    """A format with nothing but the kind, and a remark."""
+    kind, remark = _guess_kind(sample, typed)
+    is_written_date = kind == "date" and sample.shapes and not sample.numerals
+    if is_written_date and not options.date_order and not _are_dates(sample):
+        kind = "text"
+    return Format(kind), remark
 
 
 def infer_formats(
@@ -179,7 +204,7 @@ def infer_formats(
     known: Mapping[str, Format],
     options: ReadOptions,
     separator: str | None,
-    percent_columns: Iterable[str] = (),
+    percent_columns: Collection[str] = (),
 ) -> tuple[dict[str, Format], dict[str, str], list[str]]:
     """Describe each column, or complete what is `known` of it.
 
@@ -197,16 +222,11 @@ def infer_formats(
     for name, cells in columns.items():
         written = known.get(name)
         missing = tuple(dict.fromkeys((written.missing if written else ()) + options.missing))
-        if written is None or (
-            written.kind != "text" and (is_text(cells) or written.fractions is None)
-        ):
-            samples[name] = sample = Sample(cells, missing)
         if written is None:
-            kind, remarks[name] = _guess_kind(sample, typed=separator is None)
-            impostor = kind == "date" and sample.shapes and not sample.numerals
-            written = Format(
-                "text" if impostor and not _are_dates(sample, options.date_order) else kind
-            )
+            samples[name] = Sample(cells, missing)
+            written, remarks[name] = _new_format(samples[name], options, typed=separator is None)
+        elif written.kind != "text" and (is_text(cells) or written.fractions is None):
+            samples[name] = Sample(cells, missing)
         formats[name] = replace(written, missing=missing) if missing else written
 
     measures = {name: each for name, each in samples.items() if formats[name].kind == "number"}

@@ -98,7 +98,8 @@ def values_of(shape: Shape, numeral: Numeral, decimal: str) -> np.ndarray:
 def _in_unit(values: np.ndarray, numeral: Numeral, written: Format) -> tuple[np.ndarray, str]:
     """Numbers in the column's unit, and the kind of `OddCells` that they are, if any."""
     own, main = numeral.unit, unit_of(written.prefix, written.suffix)
-    foreign = own.currency and main.currency and own.currency != main.currency
+    takes_any_money = not main.currency and main.quantity in ("", MULTIPLIER)
+    foreign = own.currency not in ("", main.currency) and not takes_any_money
     if own.quantity == "share" and not main.quantity:
         return (values / (1 / own.size), "converted") if written.fractions else (values, "")
     if change := conversion(numeral.prefix, numeral.suffix, (written.prefix, written.suffix)):

@@ -6,12 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.arrow_types import is_text
 from oddkit.tables.cells.chunks import Cells, common_type, joined, whole
-from oddkit.tables.cells.inference import SAMPLE, infer_formats, settled
+from oddkit.tables.cells.inference import SAMPLE, filled_cells, infer_formats, settled
 from oddkit.tables.names import column_names, match_columns
 from oddkit.tables.options import Format, ReadOptions
 from oddkit.tables.reading import limits, totals
@@ -51,10 +49,6 @@ class Member:
                 yield {name: grid.parsable(position) for name, position in self.positions.items()}
 
 
-def _filled(cells: Cells) -> Cells:
-    return cells.filter(pc.not_equal(cells, "")) if is_text(cells) else cells.drop_null()
-
-
 def _own_columns(part: Part) -> dict[str, int]:
     """A file's columns and their positions, without the margins that have no name and no cell."""
     margins = {p for p in part.unnamed if is_blank(part.sample.columns[p]).all()}
@@ -75,12 +69,12 @@ def _sample(member: Member, part: Part, searched: Collection[str]) -> dict[str, 
     columns = {name: grid.parsable(position) for name, position in member.positions.items()}
     found: dict[str, list[Cells]] = {}
     for name in searched if part.is_long else ():
-        if len(_filled(columns[name])) < FEWEST_CELLS:
+        if len(filled_cells(columns[name])) < FEWEST_CELLS:
             found[name] = []
     for cells in member.columns() if found else ():
         for name, some in found.items():
             if sum(map(len, some)) < SAMPLE:
-                some.append(whole(_filled(cells[name])))
+                some.append(whole(filled_cells(cells[name])))
     return columns | {name: joined(some) for name, some in found.items()}
 
 

@@ -110,7 +110,7 @@ def open_json_lines(path: Path, scratch: Path) -> Part:
             is_record = [line[0] == "{" or not NO_RECORD.match(line) for line in lines]
             places = np.flatnonzero(is_record) + first
             comments += [
-                first + n for n in np.flatnonzero(~np.array(is_record)) if lines[n].strip()
+                first + int(n) for n in np.flatnonzero(~np.array(is_record)) if lines[n].strip()
             ]
             first += len(lines)
             if not len(places):

@@ -144,8 +144,8 @@ def _grid(sheet: calamine.CalamineSheet, marks: Marks) -> Grid:
         columns.append(pa.array(texts, pa.large_string()))
         if (numbers := {float, int, _Shown}).intersection(map(type, cells)):
             stored[position] = np.array([type(cell) in numbers for cell in cells])
-    places = np.array(filled, np.int64) + top + 1
-    return Grid(columns, places, set_apart=np.diff(places, prepend=0) > 1, stored=stored)
+    lines = np.array(filled, np.int64) + top + 1
+    return Grid(columns, lines, set_apart=np.diff(lines, prepend=0) > 1, stored=stored)
 
 
 def open_workbook(path: Path, kind: str, options: ReadOptions, known: Collection[str]) -> Part:
