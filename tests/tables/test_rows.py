@@ -82,6 +82,8 @@ def test_a_label_alone_does_not_make_a_summary(read, last):
         f"Max,,36,{max(PAY)}\n",
         f"Mean,,,{np.mean(PAY):.1f}\nStd,,,7\n",
         "\nTotal,,,123\n",
+        f"Total,York,,{sum(PAY) + 99}\n",
+        "Total:,,,250000\n",
         "Source: payroll\nPrinted on Monday\n",
         "These figures are provisional until audited,,,\n",
         "\nTown,People\nHull,20\nYork,20\n",

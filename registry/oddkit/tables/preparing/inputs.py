@@ -9,7 +9,7 @@ import pandas as pd
 
 from oddkit.errors import InputError
 from oddkit.tables.options import Format
-from oddkit.tables.reading import columnar
+from oddkit.tables.reading import memory
 from oddkit.tables.reading.reader import read_again, read_table
 from oddkit.tables.reading.table import Table
 from oddkit.tables.words import quoted
@@ -21,19 +21,19 @@ def has_names(data: Any) -> bool:
     """Whether `data` names its columns, so that they are matched by name and not by position."""
     if isinstance(data, Table):
         return "" not in data.vectors
-    return columnar.has_names(data) and not isinstance(data, pd.Series)
+    return memory.has_names(data) and not isinstance(data, pd.Series)
 
 
 def materialised(data: Any) -> Any:
     """`data`, or its table if it is an Arrow stream, which can be read only once."""
-    return read_table(data) if columnar.is_stream(data) else data
+    return read_table(data) if memory.is_stream(data) else data
 
 
 def plain_array(data: Any) -> np.ndarray | None:
     """`data` as a two-dimensional array of numbers, or None if it has names or text."""
     if isinstance(data, Table):
         return data.vectors.get("")
-    if columnar.has_names(data):
+    if memory.has_names(data):
         return None
     array = np.asarray(data)
     if array.ndim != 2:
@@ -43,7 +43,7 @@ def plain_array(data: Any) -> np.ndarray | None:
 
 def as_frame(data: Any) -> pd.DataFrame:
     """`data` as a frame whose columns have distinct names."""
-    return data.values if isinstance(data, Table) else columnar.as_data_frame(data)
+    return data.values if isinstance(data, Table) else memory.as_data_frame(data)
 
 
 def _is_read_as(table: Table, name: str, wanted: Format | None) -> bool:

@@ -47,7 +47,7 @@ def _blocks(
 ) -> Iterator[tuple[bytes, int, int]]:
     """From a position and its line on: each block's text, its first line, and where it ends."""
     size = path.stat().st_size
-    step = min(limits.BLOCK_BYTES * max(1, dialect.width // 128), 2**25)
+    step = min(limits.BLOCK_BYTES * max(1, dialect.width // 128), 2**24)
     with path.open("rb") as file:
         while start < size:
             # The last block is never short, so that what is below the table is all in it. The

@@ -45,13 +45,8 @@ def _are_records(lines: list[list[bytes]], width: int) -> bool:
     return (numbers or len(lines) > 3 or width > 4) and clashes <= (width - 1) // 3
 
 
-def without_strays(
-    data: bytes, separator: str, width: int, first_line: int
-) -> tuple[bytes, list[int]]:
+def without_strays(data: bytes, separator: str, width: int, first_line: int) -> bytes:
     """Put quotes that would swallow other records, such as ditto marks, into proper quotes.
-
-    Returns:
-        The text, and the lines that were changed.
 
     Raises:
         InputError: If a quote is left open, unless it stands alone or the file has tabs, which
@@ -60,18 +55,14 @@ def without_strays(
     mark = re.escape(separator.encode())
     field = rb'(?:%b(?=[%b\r\n]|\Z)|(?!")[^%b\r\n]*+)' % (QUOTED, mark, mark)
     record = re.compile(rb"%b(?:%b%b)*+(?=[\r\n]|\Z)" % (field, mark, field))
-    literal = re.compile(
-        rb'(?:^|%b)("(?=%b|$)|%b(?=%b|$)|[^%b]*)' % (mark, mark, QUOTED, mark, mark)
-    )
+    literal = re.compile(rb'%b("(?=%b|$)|%b(?=%b|$)|[^%b]*)' % (mark, mark, QUOTED, mark, mark))
     closed = re.compile(rb'(?:(?:%b|(?!"))[^%b]*+(?:%b|$))++' % (QUOTED, mark, mark))
 
     def split(line: bytes) -> list[bytes]:
-        line = line.rstrip(b"\r\n")
-        return [b""] * line.startswith(separator.encode()) + literal.findall(line)[
-            line.startswith(separator.encode()) :
-        ]
+        """A line's fields, if no quote reaches beyond it."""
+        return literal.findall(separator.encode() + line.rstrip(b"\r\n"))
 
-    lines, mended = data.splitlines(keepends=True), []
+    lines, is_changed = data.splitlines(keepends=True), False
     offset = resume = 0
     for number, line in enumerate(lines):
         start, offset = offset, offset + len(line)
@@ -96,5 +87,5 @@ def without_strays(
                 c if re.fullmatch(QUOTED, c) else b'"%b"' % c.replace(b'"', b'""') for c in cells
             )
             lines[number] = separator.encode().join(safe) + line[len(line.rstrip(b"\r\n")) :]
-            mended.append(first_line + number)
-    return b"".join(lines) if mended else data, mended
+            is_changed = True
+    return b"".join(lines) if is_changed else data

@@ -23,6 +23,7 @@ from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.options import Format, ReadOptions, option_hint
 from oddkit.tables.reading import limits, totals
 from oddkit.tables.reading.batches import Batch, CellsOnDisk, vector_columns
+from oddkit.tables.reading.copies import Copies
 from oddkit.tables.reading.description import Description, Member
 from oddkit.tables.reading.grid import Grid, Part, Piece, one_piece
 from oddkit.tables.reading.sources import Sources, naming, source_name
@@ -80,9 +81,10 @@ class TableReader:
         self, source: Any, options: ReadOptions, formats: Mapping[str, Format], whole: bool
     ) -> None:
         self.name, self._options = source_name(source), options
-        self._sources = Sources(options, list(formats), whole)
+        self._copies = Copies(whole)
         try:
-            self._description = Description(self._sources.files(source), options, formats)
+            files = Sources(options, list(formats), self._copies).files(source)
+            self._description = Description(files, options, formats)
         except BaseException:
             self.close()
             raise
@@ -97,7 +99,7 @@ class TableReader:
 
     def close(self) -> None:
         """Delete the temporary files."""
-        self._sources.close()
+        self._copies.close()
 
     @property
     def formats(self) -> dict[str, Format]:

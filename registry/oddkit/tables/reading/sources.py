@@ -1,45 +1,44 @@
-"""From what the user names to files that can be read: pipes, folders, archives, encodings."""
+"""From what the user names to the files of a table: pipes, patterns, folders and archives."""
 
-import bz2
 import glob
-import gzip
 import lzma
 import os
 import re
-import shutil
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from oddkit.errors import InputError
 from oddkit.tables.options import ReadOptions
-from oddkit.tables.reading import columnar, limits
+from oddkit.tables.reading import binary_files, limits
+from oddkit.tables.reading.arff import open_arff
+from oddkit.tables.reading.copies import UNPACKERS, Copies, find_encoding
 from oddkit.tables.reading.delimited import open_delimited
 from oddkit.tables.reading.file_kinds import binary_kind, text_kind
 from oddkit.tables.reading.grid import Part
+from oddkit.tables.reading.memory import of_data
 from oddkit.tables.words import quoted
 
-CHUNK = 2**20
+STANDARD_INPUT = "standard input"
 DEEPEST_PACKING = 2
-UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
-    "gzip": gzip.open,
-    "bz2": bz2.open,
-    "xz": lzma.open,
-    "zstd": lambda file: pa.CompressedInputStream(file, "zstd"),
-}
+# What the libraries raise on a file that is missing, cut off or damaged.
+FAULTS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 TABLE_NAME = re.compile(
     r"(?i)\.(csv|tsv|tab|jsonl|ndjson|parquet|parq|pq|arrows?|feather|xls[xmb]?|ods|arff|npy)"
     r"(\.(gz|bz2|xz|zst|zip))?$"
 )
+
+
+NOTES_NAME = re.compile(r"(?i)(^|/)(readme|licen[cs]e|index)[^/]*$|\.(md|pdf|html?|json|names)$")
 
 
 def is_file_source(source: object) -> bool:
@@ -57,7 +56,7 @@ def source_name(source: Any) -> str:
     if not is_file_source(source):
         return "the table"
     first, *others = _paths(source)
-    name = "standard input" if first == "-" else Path(first).name or first
+    name = STANDARD_INPUT if first == "-" else Path(first).name or first
     return f"{name} and {len(others):,} more" if others else name
 
 
@@ -66,18 +65,9 @@ def naming(name: str) -> Iterator[None]:
     """Put a file's name before any complaint about it."""
     try:
         yield
-    except (
-        InputError,
-        OSError,
-        EOFError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-        UnicodeError,
-    ) as error:
-        if isinstance(error, MemoryError):
-            raise
+    except MemoryError:
+        raise
+    except (InputError, pa.ArrowException, *FAULTS) as error:
         message = str(error)
         if not isinstance(error, InputError):
             cause = getattr(error, "strerror", None)
@@ -97,188 +87,128 @@ class File(NamedTuple):
 def _tables_among(names: list[str]) -> list[str]:
     """The tables in a folder or an archive, without the notes and checksums beside them."""
     shown = [name for name in names if not re.search(r"(^|/)[._]", name)]
-    tables = [name for name in shown if TABLE_NAME.search(name)] or shown
+    tables = [name for name in shown if TABLE_NAME.search(name)]
+    tables = tables or [name for name in shown if not NOTES_NAME.search(name)] or shown
     return sorted(tables, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
 
 
+def _in_folder(folder: Path) -> Iterator[tuple[Path, dict[str, str]]]:
+    """Each table, and the columns that subfolders such as year=2024 give it."""
+    if (folder / "_delta_log").exists():
+        raise InputError("it is a Delta table, whose files hold deleted rows too. Export it.")
+    found = [each.relative_to(folder).as_posix() for each in folder.rglob("*") if each.is_file()]
+    if not (tables := _tables_among(found)):
+        raise InputError("it is a directory with no table in it.")
+    for name in tables:
+        pairs = re.findall(r"([^/=]+)=([^/]*)/", name.replace("__HIVE_DEFAULT_PARTITION__", ""))
+        yield folder / name, {unquote(column): unquote(value) for column, value in pairs}
+
+
+@dataclass(frozen=True)
 class Sources:
-    """Opens files, through copies in a temporary folder where they cannot be read as they are.
+    """Finds and opens the files of a table, whose columns are expected to be the `known` ones."""
 
-    Args:
-        options: What the user said about the files.
-        known: The column names to be expected.
-        whole: Whether the table is to be held in memory, which limits its size.
-    """
+    options: ReadOptions
+    known: Collection[str]
+    copies: Copies
 
-    def __init__(self, options: ReadOptions, known: Collection[str], whole: bool) -> None:
-        self._options, self._known, self._whole = options, known, whole
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
-
-    def close(self) -> None:
-        """Delete the copies."""
-        if self._scratch:
-            self._scratch.cleanup()
-
-    def _new_folder(self) -> Path:
-        if self._scratch is None:
-            self._scratch = tempfile.TemporaryDirectory(
-                prefix="oddkit-", ignore_cleanup_errors=True
-            )
-        return Path(tempfile.mkdtemp(dir=self._scratch.name))
-
-    def _copied(self, stream: IO[bytes], packed: int | None = None) -> Path:
-        with (path := self._new_folder() / "copy").open("wb") as copy:
-            while chunk := stream.read(CHUNK):
-                copy.write(chunk)
-                if packed:
-                    limits.check_expansion(packed, copy.tell())
-                if self._whole:
-                    limits.check_bytes(copy.tell())
-        return path
-
-    def _in_utf8(self, path: Path, notes: list[str]) -> Path:
-        encoding = self._options.encoding
-        with path.open("rb") as file:
-            # ASCII leaves the encoding open, so the first other bytes settle it.
-            while not encoding and (chunk := file.read(CHUNK)):
-                if not chunk.isascii():
-                    from bs4.dammit import UnicodeDammit
-
-                    while chunk[-1] > 127 and len(chunk) < 2 * CHUNK and (more := file.read(4)):
-                        chunk += more  # Up to the end of a character
-                    found = UnicodeDammit(chunk, user_encodings=["utf-8", "windows-1252"])
-                    encoding = found.original_encoding or "utf-8"
-                    if not encoding.startswith("utf"):
-                        notes.append(
-                            f"Read as {encoding}; if letters look wrong, give the encoding."
-                        )
-        if not self._options.encoding and encoding in (None, "utf-8"):
-            return path
-        copy, errors = (
-            self._new_folder() / "copy",
-            "strict" if self._options.encoding else "replace",
-        )
-        with (
-            path.open(encoding=encoding, errors=errors, newline="") as text,
-            copy.open("w", encoding="utf-8", errors="replace", newline="") as written,
-        ):
-            try:
-                shutil.copyfileobj(text, written, CHUNK)
-            except UnicodeError:
-                raise InputError(f"it is not in the encoding {encoding}.") from None
-        return copy
-
-    def _opener(self, path: Path, kind: str, constants: dict[str, str]) -> Callable[[], Part]:
-        if kind == "parquet":
-            return partial(columnar.open_parquet, path, constants)
-        if kind.startswith("arrow"):
-            return partial(columnar.open_arrow, path, kind == "arrow stream")
-        if kind == "npy":
-            return partial(columnar.open_npy, path)
-        if kind != "text":
-            from oddkit.tables.reading.workbook import open_workbook
-
-            return partial(open_workbook, path, kind, self._options, self._known)
-        notes: list[str] = []
-        path = self._in_utf8(path, notes)
+    def _text_opener(self, path: Path) -> Callable[[], Part]:
+        given, notes = self.options.encoding, []
+        encoding = given or find_encoding(path)
+        if given or encoding != "utf-8":
+            path = self.copies.in_utf8(path, encoding, "strict" if given else "replace")
+        if not given and not encoding.startswith("utf"):
+            notes.append(f"Read as {encoding}; if letters look wrong, give the encoding.")
 
         def open_text() -> Part:
             if (kind := text_kind(path)) == "json lines":
                 from oddkit.tables.reading.json_lines import open_json_lines
 
-                part = open_json_lines(path, self._new_folder())
-            elif kind == "arff":
-                from oddkit.tables.reading.arff import open_arff
-
-                part = open_arff(path)
+                part = open_json_lines(path, self.copies.new_folder())
             else:
-                part = open_delimited(path, self._options, self._known)
-            part.notes[:0] = notes
-            return part
+                part = (
+                    open_arff(path)
+                    if kind == "arff"
+                    else open_delimited(path, self.options, self.known)
+                )
+            return replace(part, notes=notes + part.notes)
 
         return open_text
 
+    def _opener(self, path: Path, kind: str, constants: dict[str, str]) -> Callable[[], Part]:
+        if kind == "text":
+            return self._text_opener(path)
+        if kind == "parquet":
+            return partial(binary_files.open_parquet, path, constants)
+        if kind.startswith("arrow"):
+            return partial(binary_files.open_arrow, path, kind == "arrow stream")
+        if kind == "npy":
+            return partial(binary_files.open_npy, path)
+        from oddkit.tables.reading.workbook import open_workbook
+
+        return partial(open_workbook, path, kind, self.options, self.known)
+
+    def _members(self, path: Path, packed: int) -> dict[str, Path]:
+        with zipfile.ZipFile(path) as archive:
+            members = _tables_among([each for each in archive.namelist() if each[-1:] != "/"])
+            if not members:
+                raise InputError("it is a zip file with no table in it.")
+            limits.check_expansion(packed, sum(archive.getinfo(m).file_size for m in members))
+            copies = {}
+            for member in members:
+                try:
+                    with archive.open(member) as stream:
+                        copies[member] = self.copies.of(stream)
+                except RuntimeError as error:  # A password, or a method that Python lacks
+                    raise InputError(f"it cannot be unpacked: {quoted(error)}.") from None
+        return copies
+
     def _unpacked(
-        self, name: str, path: Path, constants: dict[str, str], depth: int = 0
+        self, name: str, path: Path, constants: dict[str, str], packed: int = 0, depth: int = 0
     ) -> list[File]:
-        inner: list[tuple[str, Path]] = []
+        """The tables in a file, which may be `depth` levels within one of `packed` bytes."""
         with naming(name):
-            size = path.stat().st_size
-            if self._whole:
-                limits.check_bytes(size)
+            packed = packed or path.stat().st_size
+            if self.copies.whole:
+                limits.check_bytes(packed)
             kind = binary_kind(path)
             if kind != "zip" and kind not in UNPACKERS:
                 return [File(name, self._opener(path, kind, constants))]
             if depth > DEEPEST_PACKING:
                 raise InputError("it is packed too many times over. Unpack it.")
             if kind == "zip":
-                inner = self._members(name, path)
+                inner = self._members(path, packed)
             else:
                 with path.open("rb") as file, UNPACKERS[kind](file) as stream:
-                    inner = [(name, self._copied(stream, self._size if depth else size))]
-        return [file for each in inner for file in self._unpacked(*each, constants, depth + 1)]
+                    inner = {"": self.copies.of(stream, packed)}
+        files = []
+        for member, copy in inner.items():
+            own = f"{name}: {member}" if len(inner) > 1 else name
+            files += self._unpacked(own, copy, constants, packed, depth + 1)
+        return files
 
-    def _members(self, name: str, path: Path) -> list[tuple[str, Path]]:
-        with zipfile.ZipFile(path) as archive:
-            members = _tables_among([each for each in archive.namelist() if each[-1:] != "/"])
-            limits.check_expansion(self._size, sum(archive.getinfo(m).file_size for m in members))
-            copies = []
-            for member in members:
-                try:
-                    with archive.open(member) as stream:
-                        copies.append(
-                            (
-                                f"{name}: {member}" if len(members) > 1 else name,
-                                self._copied(stream),
-                            )
-                        )
-                except RuntimeError as error:  # A password, or a method that Python lacks
-                    raise InputError(f"it cannot be unpacked: {quoted(error)}.") from None
-        if not copies:
-            raise InputError("it is a zip file with no table in it.")
-        return copies
-
-    def _at(self, name: str) -> Iterator[tuple[str, Path, dict[str, str]]]:
-        """The files that one name stands for, and the columns in folders such as year=2024."""
+    def _at(self, name: str) -> list[tuple[str, Path, dict[str, str]]]:
+        """The files that one name stands for."""
         path = Path(name)
         if name == "-":
-            with naming("standard input"):
-                yield "standard input", self._copied(sys.stdin.buffer), {}
-        elif path.is_dir():
-            found = [
-                each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file()
-            ]
-            if (path / "_delta_log").exists():
-                raise InputError(
-                    f"{name}: it is a Delta table, whose files hold deleted rows too. "
-                    "Export it as Parquet."
-                )
-            if not (tables := _tables_among(found)):
-                raise InputError(f"{name}: it is a directory with no table in it.")
-            for each in tables:
-                pairs = re.findall(r"([^/=]+)=([^/]*)/", each)
-                constants = {
-                    unquote(k): unquote(v).removeprefix("__HIVE_DEFAULT_PARTITION__")
-                    for k, v in pairs
-                }
-                yield str(path / each), path / each, constants
-        elif not path.exists() and (matches := sorted(glob.glob(name))):  # noqa: PTH207
-            yield from ((each, Path(each), {}) for each in matches)  # Windows' shells leave *.csv.
-        elif path.is_file():
-            yield name, path, {}
-        else:
-            with naming(name), path.open("rb") as pipe:
-                copy = self._copied(pipe)
-            yield name, copy, {}
+            return [(STANDARD_INPUT, self.copies.of(sys.stdin.buffer), {})]
+        if path.is_dir():
+            return [(str(each), each, constants) for each, constants in _in_folder(path)]
+        if not path.exists() and (matches := sorted(glob.glob(name))):  # noqa: PTH207
+            return [(each, Path(each), {}) for each in matches]  # Windows' shells leave *.csv.
+        if path.is_file():
+            return [(name, path, {})]
+        with path.open("rb") as pipe:
+            return [(name, self.copies.of(pipe), {})]
 
     def files(self, source: Any) -> list[File]:
         """The files of a table, in order."""
         if isinstance(source, Part):
             return [File("", lambda: source)]
         if not is_file_source(source):
-            return [File("", partial(columnar.of_data, source))]
-        files = []
-        for name, path, constants in (each for given in _paths(source) for each in self._at(given)):
-            self._size = path.stat().st_size
-            files += self._unpacked(name, path, constants)
-        return files
+            return [File("", partial(of_data, source))]
+        found = []
+        for name in _paths(source):
+            with naming(STANDARD_INPUT if name == "-" else name):
+                found += self._at(name)
+        return [file for each in found for file in self._unpacked(*each)]

@@ -122,7 +122,7 @@ class Dialect:
             except csv.Error:  # A field past the csv module's limit
                 grid, suspect = None, True
             if suspect:
-                mended, _ = without_strays(data, self.separator, self.width, first_line)
+                mended = without_strays(data, self.separator, self.width, first_line)
                 if grid is None or mended is not data:
                     grid, _ = self._split(mended, first_line)
         except (pa.ArrowInvalid, csv.Error) as error:

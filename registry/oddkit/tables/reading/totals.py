@@ -62,6 +62,13 @@ def _is_statistic(label: Sequence[str], stated: np.ndarray, above: Sequence[np.n
     return 2 * _equal(stated, computed, 5e-3).sum() > np.count_nonzero(stated)
 
 
+def _tops_all(words: Sequence[str], stated: np.ndarray, above: Sequence[np.ndarray]) -> bool:
+    """Whether a row has nothing but "Total" and numbers that are beyond any record's by far."""
+    is_bare = len(words) == 1 and re.fullmatch(rf"(?i)(?:{SUM_WORDS})\W*", words[0])
+    largest = np.array([np.nanmax(np.abs(values), initial=0) for values in above])
+    return bool(is_bare and (np.abs(stated) > 2 * largest)[stated != 0].all())
+
+
 class Totals:
     """Finds the totals in each stretch of a table in turn, keeping the sums of those before."""
 
@@ -107,25 +114,28 @@ class Totals:
         unlabelled = start - 1
         records = np.delete(np.arange(len(grid)), found)
         for row in range(max(unlabelled, first), len(grid)):
-            (stated,), (cells,) = (
-                _rows(numbers, np.array([row])),
-                grid.select(slice(row, row + 1)).rows(),
-            )
+            cells = grid.select(slice(row, row + 1)).rows()[0]
+            stated = _rows(numbers, np.array([row]))[0]
             above = [values[records[records < row]] for values in numbers]
             sums = self._running - _rows(numbers, records[records >= row]).sum(axis=0)
-            terms = np.array([np.count_nonzero(values) for values in above], int)
-            adding_up = (_equal(stated, sums) & (terms >= 3)).sum()
+            sums[[np.count_nonzero(values) < 3 for values in above]] = np.nan
+            others = [
+                cell for kind, cell in zip(kinds, cells, strict=True) if cell and kind != "number"
+            ]
             if row == unlabelled:
-                unnamed = "" in cells and all(
-                    kind == "number" for kind, cell in zip(kinds, cells, strict=True) if cell
-                )
-                evident = adding_up >= (1 if unnamed else max(2, len(numbers) // 2))
+                needed = 1 if "" in cells and not others else max(2, len(numbers) // 2)
+                evident = _equal(stated, sums).sum() >= needed
             else:
-                set_apart = grid.set_apart[row]
                 typed = (cell for kind, cell in zip(kinds, cells, strict=True) if kind != "text")
-                among_values = any(re.match(SUMMARY, cell) for cell in typed)
-                computed = adding_up if row in totals else _is_statistic(cells, stated, above)
-                evident = bool(computed or set_apart or row in found or among_values)
+                evident = (
+                    row in found
+                    or grid.set_apart[row]
+                    or any(map(re.compile(SUMMARY).match, typed))
+                )
+                if row in statistics:
+                    evident |= _is_statistic(cells, stated, above)
+                else:  # The rows above may be rounded, or only some of those that were summed.
+                    evident |= _equal(stated, sums, 0.01).any() or _tops_all(others, stated, above)
             if evident:
                 return np.arange(row, len(grid))
         return found[:0]

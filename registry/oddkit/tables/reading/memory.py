@@ -1,0 +1,64 @@
+"""Tables in memory: data frames, arrays and Arrow streams."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from oddkit.errors import InputError
+from oddkit.tables.cells.arrow_types import as_text, from_pandas, without_views
+from oddkit.tables.names import column_names
+from oddkit.tables.reading.columnar import is_nested, typed_part
+from oddkit.tables.reading.grid import Grid, Part, one_piece
+
+
+def is_stream(data: Any) -> bool:
+    """Whether `data` is to be read through Arrow's stream interface."""
+    return hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series)
+
+
+def has_names(data: Any) -> bool:
+    """Whether a table in memory names its columns."""
+    return isinstance(data, pd.DataFrame | pd.Series | Mapping) or is_stream(data)
+
+
+def as_data_frame(data: Any) -> pd.DataFrame:
+    """Rows and columns in memory as a frame whose columns have distinct names."""
+    if isinstance(data, pd.DataFrame):
+        frame = data
+    elif (
+        has_names(data)
+        or np.ndim(data) == 2
+        or getattr(getattr(data, "dtype", None), "names", None)
+    ):
+        frame = pd.DataFrame(data)
+    else:
+        raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
+    named = has_names(data) or np.ndim(data) == 1
+    labels = frame.columns.tolist()
+    names = column_names(labels if named else [""] * len(labels))
+    return frame if names == labels else frame.set_axis(names, axis=1)
+
+
+def _of_frame(frame: pd.DataFrame) -> Part:
+    names = list(frame.columns)
+    source = pa.table([from_pandas(column) for _, column in frame.items()], names)
+    columns = [as_text(cells) if is_nested(cells.type) else cells for cells in source.columns]
+    grid = Grid(columns, frame.index, source=source)
+    roles = {
+        field.name: "category" for field in source.schema if pa.types.is_dictionary(field.type)
+    }
+    return Part(names, one_piece(grid), grid, len(frame), 0, "index", roles=roles)
+
+
+def of_data(data: Any) -> Part:
+    """Open a data frame, an Arrow stream, or anything else of which pandas makes a frame."""
+    if not is_stream(data):
+        return _of_frame(as_data_frame(data))
+    table = without_views(pa.RecordBatchReader.from_stream(data).read_all())
+    part = typed_part(lambda: [table], [table], len(table), 0)
+    grid = replace(part.sample, places=np.arange(len(table)))
+    return replace(part, pieces=one_piece(grid), sample=grid, place_word="index")
