@@ -26,6 +26,7 @@ nav:
       - A rare class, with auto: auto.md
       - New rows, with novelty: novelty.md
       - Saved models: models.md
+      - How many rows are outliers?: verdicts.md
   - Detectors: detectors/index.md
   - Reference:
       - Config files: reference/config.md
