@@ -17,7 +17,7 @@ from oddkit.npy import read_array
 FORMAT = "oddkit-model"
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
-# We store members as they are, so only a file that something else zipped again expands at all.
+# We pack only a manifest that is always allowed, and store arrays as they are.
 MAX_EXPANSION = 20
 ALWAYS_ALLOWED_BYTES = 32 * 2**20
 
@@ -32,7 +32,9 @@ def write(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarr
     """Replace `path` in one step. The same model always gives the same bytes."""
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, **manifest}
     with atomic_write(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(document, indent=1))
+        text = json.dumps(document)  # Mostly categories' names, which pack well.
+        packing = zipfile.ZIP_DEFLATED if len(text) < ALWAYS_ALLOWED_BYTES else zipfile.ZIP_STORED
+        archive.writestr(zipfile.ZipInfo(MANIFEST), text, packing, compresslevel=1)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 npy_format.write_array(member, array, version=(1, 0), allow_pickle=False)
@@ -42,7 +44,7 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Return the manifest and the arrays. Zip's checksums vouch for every byte of them."""
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * path.stat().st_size):
+        if unpacked > ALWAYS_ALLOWED_BYTES + MAX_EXPANSION * path.stat().st_size:
             raise ValueError(f"it expands to {unpacked / 1e6:,.0f} MB")
         manifest = json.loads(archive.read(MANIFEST))
         if manifest["format"] != FORMAT or manifest["format_version"] < 1:
