@@ -98,7 +98,7 @@ typedef struct {
     int64_t (*scan_cells)(Job *job, Search *search, int32_t *left);
     Work *walk_forest; /* given a ForestWalk */
     Work *order_rows;  /* given an Ordering */
-    Work *grow_trees;  /* given a Planting */
+    Work *grow_trees;  /* given an odd_grove */
 } Kernels;
 
 const Kernels *kernels_for(int cap);

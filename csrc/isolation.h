@@ -18,11 +18,12 @@ typedef struct {
     int64_t count;
 } Grown;
 
-typedef struct {
+/* The table, the order and the plan's array are borrowed while the trees grow. */
+struct odd_grove {
     odd_scaled_table scaled;
     const int32_t *order;
     odd_isolation plan;
     int max_depth;
     Grown *trees;
     Arena memory;
-} Planting;
+};

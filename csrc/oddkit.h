@@ -111,7 +111,6 @@ typedef struct {
     int32_t *feature, *left, *right, *roots;
     float *weight;
     double *threshold, *value;
-    void *memory; /* set by odd_isolate alone */
 } odd_nodes;
 
 /* Trees see a table's value x as the float32 nearest to (x / 2 - origin) * scale, within 1e30. */
@@ -142,7 +141,11 @@ typedef struct {
     const double *depth_to_go; /* for a leaf of 0 to `samples` rows, what to add to its depth */
 } odd_isolation;
 
-/* Grows isolation trees on rows drawn by their places in `order`. Free the nodes in any case. */
+typedef struct odd_grove odd_grove;
+
+/* Grows isolation trees on rows drawn by their places in `order`. Free the grove in any case. */
 int odd_isolate(odd_options options, odd_scaled_table rows, const int32_t *order,
-                odd_isolation plan, odd_nodes *out);
-void odd_nodes_free(odd_nodes *nodes);
+                odd_isolation plan, odd_grove **out);
+int64_t odd_grove_count(const odd_grove *grove); /* of its nodes */
+void odd_grove_copy(const odd_grove *grove, odd_nodes out);
+void odd_grove_free(odd_grove *grove);

@@ -3,7 +3,7 @@
 
 /* One thread's room for the tree that it is growing. */
 typedef struct {
-    const Planting *planting;
+    const odd_grove *grove;
     uint64_t random;
     Grown tree;
     int32_t *rows, *columns;
@@ -39,8 +39,8 @@ static double draw_normal(Grower *grower) {
 
 /* Floyd's sampling without replacement. */
 static void draw_rows(Grower *grower) {
-    const Planting *planting = grower->planting;
-    int64_t samples = planting->plan.samples, spare = planting->scaled.table.rows - samples;
+    const odd_grove *grove = grower->grove;
+    int64_t samples = grove->plan.samples, spare = grove->scaled.table.rows - samples;
     for (int64_t i = 0; i < samples; i++) {
         uint64_t place = draw_below(grower, spare + i + 1);
         place += (spare + i - place) * (grower->is_drawn[place / 64] >> place % 64 & 1);
@@ -49,7 +49,7 @@ static void draw_rows(Grower *grower) {
     }
     for (int64_t i = 0; i < samples; i++) {
         grower->is_drawn[grower->rows[i] / 64] = 0;
-        grower->rows[i] = planting->order[grower->rows[i]];
+        grower->rows[i] = grove->order[grower->rows[i]];
     }
 }
 
@@ -62,7 +62,7 @@ typedef struct {
 
 /* Scales a column into the values, or adds it to them with a weight. Returns its range. */
 INLINE Extent read_column(Grower *grower, Part part, Term term, bool adds) {
-    odd_scaled_table scaled = grower->planting->scaled;
+    odd_scaled_table scaled = grower->grove->scaled;
     vd origin = vd_all(scaled.origin[term.column]), scale = vd_all(scaled.scale[term.column]);
     vd low = vd_all(INFINITY), high = -low;
     for (int64_t i = 0; i < part.count; i += DOUBLE_LANES) {
@@ -79,8 +79,8 @@ INLINE Extent read_column(Grower *grower, Part part, Term term, bool adds) {
 /* Draws up to `width` of the columns that vary, and returns how many there were. */
 static int64_t draw_columns(Grower *grower, Part *part, Term *terms) {
     int32_t *columns = grower->columns;
-    int64_t drawn = 0, end = grower->planting->scaled.table.columns;
-    while (drawn < grower->planting->plan.width && part->constant < end) {
+    int64_t drawn = 0, end = grower->grove->scaled.table.columns;
+    while (drawn < grower->grove->plan.width && part->constant < end) {
         int32_t *column = &columns[part->constant + draw_below(grower, end - part->constant)];
         Extent range = read_column(grower, *part, (Term){*column}, false);
         bool varies = range.low < range.high;
@@ -114,13 +114,13 @@ static float draw_plane(Grower *grower, Part part, Term *terms, int64_t count) {
 }
 
 static void grow_node(Grower *grower, Part part) {
-    const odd_isolation *plan = &grower->planting->plan;
+    const odd_isolation *plan = &grower->grove->plan;
     Grown *tree = &grower->tree;
     Term *terms = tree->terms + tree->count * plan->width;
     terms[0] = (Term){0};
     if (plan->width > 1) memset(terms, 0, plan->width * sizeof(Term));
     GrownNode *node = &tree->nodes[tree->count++];
-    bool may_cut = part.count > 1 && part.depth < grower->planting->max_depth;
+    bool may_cut = part.count > 1 && part.depth < grower->grove->max_depth;
     int64_t drawn = may_cut ? draw_columns(grower, &part, terms) : 0;
     if (!drawn) {
         *node = (GrownNode){part.depth + plan->depth_to_go[part.count], -1};
@@ -136,20 +136,19 @@ static void grow_node(Grower *grower, Part part) {
     grow_node(grower, (Part){part.rows + left, part.count - left, part.constant, part.depth + 1});
 }
 
-static void *kept_copy(Planting *planting, Job *job, const void *items, int64_t count,
-                       int64_t size) {
-    void *copy = arena_take(&planting->memory, job, count, size);
+static void *kept_copy(odd_grove *grove, Job *job, const void *items, int64_t count, int64_t size) {
+    void *copy = arena_take(&grove->memory, job, count, size);
     return copy ? memcpy(copy, items, count * size) : NULL;
 }
 
 static void grow_trees(Worker *worker, void *context) {
-    Planting *planting = context;
-    odd_isolation plan = planting->plan;
-    odd_table table = planting->scaled.table;
+    odd_grove *grove = context;
+    odd_isolation plan = grove->plan;
+    odd_table table = grove->scaled.table;
     Job *job = worker->job;
     Arena *scratch = &worker->scratch;
-    int64_t most_nodes = 2LL << planting->max_depth, words = pieces(table.rows, 64);
-    Grower grower = {planting,
+    int64_t most_nodes = 2LL << grove->max_depth, words = pieces(table.rows, 64);
+    Grower grower = {grove,
                      .tree.nodes = TAKE(scratch, job, GrownNode, most_nodes),
                      .tree.terms = TAKE(scratch, job, Term, most_nodes * plan.width),
                      .rows = TAKE(scratch, job, int32_t, plan.samples + BATCH),
@@ -168,8 +167,8 @@ static void grow_trees(Worker *worker, void *context) {
         draw_rows(&grower);
         grow_node(&grower, (Part){grower.rows, plan.samples});
         Grown tree = grower.tree;
-        tree.nodes = kept_copy(planting, job, tree.nodes, tree.count, sizeof(GrownNode));
-        tree.terms = kept_copy(planting, job, tree.terms, tree.count * plan.width, sizeof(Term));
-        planting->trees[worker->begin] = tree;
+        tree.nodes = kept_copy(grove, job, tree.nodes, tree.count, sizeof(GrownNode));
+        tree.terms = kept_copy(grove, job, tree.terms, tree.count * plan.width, sizeof(Term));
+        grove->trees[worker->begin] = tree;
     }
 }

@@ -1,6 +1,6 @@
 /* Fails each allocation and each thread start in turn, and interrupts a search. The sanitizers
  * catch what is then leaked or misused. Link with --wrap for malloc, calloc and pthread_create. */
-#include "check.h"
+#include "nodes.h"
 
 enum { ROWS = 2200, QUERIES = 40, K = 5 };
 
@@ -43,15 +43,15 @@ static int use_forest(odd_options options, odd_table table, double *depths) {
     static int32_t order[ROWS];
     static const double depth_to_go[ROWS + 1];
     odd_scaled_table rows = {table, table.values, table.values};
-    odd_nodes nodes = {0};
+    odd_grove *grove = NULL;
     odd_forest *forest = NULL;
     odd_isolation plan = {8, ROWS, 1, 0, depth_to_go};
     int status = odd_row_order(options, table, order);
-    if (!status) status = odd_isolate(options, rows, order, plan, &nodes);
-    if (!status) status = odd_forest_build(options, nodes, &forest);
+    if (!status) status = odd_isolate(options, rows, order, plan, &grove);
+    if (!status) status = odd_forest_build(options, nodes_of(grove, plan), &forest);
     if (!status) status = odd_forest_sum_rows(options, forest, rows, depths);
     odd_forest_free(forest);
-    odd_nodes_free(&nodes);
+    odd_grove_free(grove);
     return status;
 }
 

@@ -1,5 +1,5 @@
 /* Grows forests on every instruction set, and compares their sums with a row's own path. */
-#include "check.h"
+#include "nodes.h"
 
 enum { TREES = 7 };
 
@@ -28,7 +28,8 @@ static double path_sum(const odd_nodes *nodes, const float *columns, int64_t row
         while (nodes->left[node] >= 0) {
             float x = 0;
             for (int64_t j = node * nodes->width; j < (node + 1) * nodes->width; j++)
-                x += columns[nodes->feature[j] * rows + row] * nodes->weight[j];
+                x += columns[nodes->feature[j] * rows + row] *
+                     (nodes->width > 1 ? nodes->weight[j] : 1);
             node = x > nodes->threshold[node] ? nodes->right[node] : nodes->left[node];
         }
         sum += nodes->value[node];
@@ -65,11 +66,13 @@ static void check_forest(int64_t rows, int64_t columns, int kind, int64_t sample
         snprintf(current_case, sizeof current_case, "%d x %d of kind %d, width %d, isa %d",
                  (int)rows, (int)columns, kind, (int)width, isa);
         odd_options options = {.threads = isa + 1, .isa = isa};
-        odd_nodes nodes;
+        odd_grove *grove;
         odd_forest *forest;
         CHECK(odd_row_order(options, table.table, order) == ODD_OK);
         check_order(table.table, order);
-        CHECK(odd_isolate(options, table, order, plan, &nodes) == ODD_OK);
+        CHECK(odd_isolate(options, table, order, plan, &grove) == ODD_OK);
+        odd_nodes nodes = nodes_of(grove, plan);
+        odd_grove_free(grove);
         for (int64_t i = 0; i < rows && isa == ODD_PORTABLE; i++)
             expected[i] = path_sum(&nodes, by_column, rows, i);
         CHECK(odd_forest_build(options, nodes, &forest) == ODD_OK);
@@ -87,7 +90,6 @@ static void check_forest(int64_t rows, int64_t columns, int kind, int64_t sample
             check_refused(options, nodes, nodes.right, -1);
             check_refused(options, nodes, nodes.feature, -1);
         }
-        odd_nodes_free(&nodes);
     }
     free(values), free(depth_to_go), free(origin), free(scale);
     free(expected), free(sums), free(by_column), free(order);

@@ -1,7 +1,5 @@
 """Growing isolation trees."""
 
-from typing import Any
-
 import numpy as np
 
 from oddkit import native
@@ -49,21 +47,18 @@ def isolation_trees(
     scaling = _scaling(X, X[order[:: -(-len(X) // _ROWS_FOR_SCALING)]])
     depths = expected_depths(np.arange(samples + 1))
     plan = trees, samples, width, seed, native.doubles(depths)
-    nodes = ffi.new("odd_nodes *")
+    out = ffi.new("odd_grove **")
     try:
-        native.call(lib.odd_isolate, scaling.applied_to(X), native.pointer(order), plan, nodes)
-        terms = (nodes.count, width)
-        shapes: dict[str, Any] = {
-            "roots": trees,
-            "feature": terms,
-            "weight": terms if width > 1 else 0,
+        native.call(lib.odd_isolate, scaling.applied_to(X), native.pointer(order), plan, out)
+        count = lib.odd_grove_count(out[0])
+        terms = count, width
+        shapes = {"roots": (trees,), "feature": terms, "weight": terms if width > 1 else (0,)}
+        arrays = {
+            name: np.empty(shapes.get(name, count), kind) for name, kind in NODE_TYPES.items()
         }
-        arrays = {}
-        for name, kind in NODE_TYPES.items():
-            arrays[name] = array = np.empty(shapes.get(name, nodes.count), kind)
-            ffi.memmove(array, getattr(nodes, name), array.nbytes)
+        lib.odd_grove_copy(out[0], {name: native.pointer(each) for name, each in arrays.items()})
     finally:
-        lib.odd_nodes_free(nodes)
+        lib.odd_grove_free(out[0])
     return Forest(**arrays), scaling
 
 
