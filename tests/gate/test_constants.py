@@ -40,7 +40,7 @@ def test_the_one_cell_that_differs_in_the_training_rows_ranks_first(fit, column,
 
 def test_gaps_are_no_news_in_a_flag_that_is_often_blank(fit):
     model = fit(orders(vip=["Y", None, None] * 100))
-    departures = model.preparation.departures(orders(3, vip=["Y", None, "N"]))
+    _, departures = model.preparation.examine(orders(3, vip=["Y", None, "N"]))
     assert {name: rows.tolist() for name, rows in departures.items()} == {"vip": [2]}
 
 

@@ -367,3 +367,10 @@ def test_several_gaps_in_a_row_are_filled_to_fit_together():
     preparation = Preparation()
     filled = preparation.fit_transform(with_gaps(clean, 0.3))
     assert set(map(tuple, filled)) == set(map(tuple, preparation.transform(clean)))
+
+
+@pytest.mark.parametrize("moment", ["0001-01-01", "9999-12-31", "9999-12-31 23:59:59"])
+def test_any_date_is_shown_as_it_is(moment):
+    days = np.array([moment, "2024-01-01", "2024-01-02"], "M8[s]")
+    table = Preparation().fit_typed(pd.DataFrame({"valid_to": days}))
+    assert table.columns[0].show_typed(table.values[0, 0]) == moment

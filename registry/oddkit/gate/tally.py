@@ -66,7 +66,7 @@ class Tally:
         self.sample = EvenSample()
 
     def add(self, batch: Batch, departures: Mapping[str, np.ndarray]) -> None:
-        """Take note of the next rows, and of those that `Preparation.departures` found in them."""
+        """Take note of the next rows, and of those that `Preparation.examine` found in them."""
         table, sources = batch.table, self._preparation.sources(batch.table)
         self.rows, self.present = self.rows + len(batch.rows), list(sources)
         self.sample.add(batch)

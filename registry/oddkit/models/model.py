@@ -38,15 +38,11 @@ class Model:
 
     def outlier_score(self, table: Any) -> Any:
         """Return the score of each row: higher is more unusual."""
-        from oddkit.tables.preparing.inputs import materialised
-
         if _is_partitioned(table):
             return self._by_partition(table, "outlier_score", float)
-        table = materialised(table)
-        if not len(typed := self.preparation.typed(table)):
-            return np.empty(0)
-        scores = self.detector.outlier_score(self.prepared(typed))
-        return self.raised(scores, self.preparation.departures(table).values())
+        typed, departures = self.preparation.examine(table)
+        scores = self.detector.outlier_score(self.prepared(typed)) if len(typed) else np.empty(0)
+        return self.raised(scores, departures.values())
 
     def decision_function(self, table: Any) -> Any:
         """Return minus the outlier score: lower is more unusual."""

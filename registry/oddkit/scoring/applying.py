@@ -48,19 +48,20 @@ class Prepared(NamedTuple):
     ) -> "Prepared":
         """Prepare the rows, unless their `typed` table is at hand."""
         rows = np.arange(table.start, table.start + len(table))
-        typed = preparation.typed(table) if typed is None else typed
-        return cls(Batch(rows, table, typed), preparation.departures(table))
+        typed, departures = preparation.examine(table, typed)
+        return cls(Batch(rows, table, typed), departures)
 
     def sound(self, preparation: Preparation, breakage: Breakage) -> "Prepared":
         """The rows without what the broken columns say."""
-        (rows, table, typed), broken = self._parts, breakage.columns
+        table, broken = self.batch.table, breakage.columns
         if broken:
             sources = preparation.sources(table)
             hidden = {sources[name] for name in broken}
             marked = {name: own for name, own in table.marked.items() if name not in hidden}
             table = replace(table, marked=marked)
         departures = {name: own for name, own in self.departures.items() if name not in broken}
-        return Prepared(Batch(rows, table, typed.without(breakage.misleading)), departures)
+        typed = self.batch.typed.without(breakage.misleading)
+        return Prepared(Batch(self.batch.rows, table, typed), departures)
 
     def described(self, preparation: Preparation, training: str = "training rows") -> Batch:
         """The batch, with the departures in words."""
@@ -80,10 +81,6 @@ class Prepared(NamedTuple):
         """Each row's score."""
         scores = model.detector.outlier_score(model.prepared(self.batch.typed))
         return model.raised(scores, self.departures.values())
-
-    @property
-    def _parts(self) -> tuple[np.ndarray, Table, TypedTable]:
-        return self.batch.rows, self.batch.table, self.batch.typed
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ SCALED = ("number", "date", "time")
 USED_KINDS = (*SCALED, "category")
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64(0, "us")
+_CALENDAR = (-719_162, 2_932_896.99999)  # The years 1 to 9999, in days since 1970.
 YEAR_NAME = re.compile(r"(?i)(year|yr|jahr|année|año)$|^year(?!s|ly)")
 
 
@@ -119,13 +120,22 @@ class Column:
             return f"{'-' * (total < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         return str(value)
 
+    def in_units(self, value: float) -> Any:
+        """A typed table's value as a number, a moment, a duration or a level's name; or None."""
+        if np.isnan(value):
+            return None
+        if self.levels is not None:
+            return self.levels.labels[int(value)] if value < len(self.levels.labels) else None
+        if self.format.kind == "number":
+            return float(value)
+        elapsed = np.timedelta64(round(np.clip(value, *_CALENDAR) * 86_400), "s")
+        if self.format.kind == "time":
+            return pd.Timedelta(elapsed)
+        return pd.Timestamp(np.datetime64(0, "s") + elapsed)
+
     def show_typed(self, value: float) -> str:
-        """The same for a number, a date or a time as the typed table holds it."""
-        kind = self.format.kind
-        if kind == "number":
-            return replace(self, kind=kind).show(value)
-        elapsed = np.timedelta64(round(np.clip(value, -7e5, 29e5) * 86_400), "s")
-        return replace(self, kind=kind).show(elapsed + EPOCH if kind == "date" else elapsed)
+        """Write a number, a date or a time that is as the typed table holds it."""
+        return replace(self, kind=self.format.kind).show(self.in_units(value))
 
     def departs(self, cells: pd.Series) -> np.ndarray:
         """Whether each cell differs from what is `usual`."""

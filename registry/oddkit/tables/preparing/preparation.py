@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from oddkit.errors import InputError, check_choice, suggestion
-from oddkit.tables.names import find_column, match_columns
+from oddkit.errors import InputError, check_choice
+from oddkit.tables.names import find_column
 from oddkit.tables.options import KINDS, SCALES, Format
 from oddkit.tables.preparing.column import SCALED, Column
 from oddkit.tables.preparing.encoder import Encoder
 from oddkit.tables.preparing.inputs import as_frame, has_names, materialised, plain_array, typed
+from oddkit.tables.preparing.matching import find_sources
 from oddkit.tables.preparing.profile import Profile, fit_profiles
 from oddkit.tables.preparing.summary import summarise
 from oddkit.tables.preparing.survey import fit_columns, vector_columns, watch_constants, with_units
@@ -23,7 +24,7 @@ from oddkit.tables.preparing.training import Training
 from oddkit.tables.reading.reader import read_table
 from oddkit.tables.reading.table import Table
 from oddkit.tables.typed import TypedTable
-from oddkit.tables.words import counted, listed, quoted
+from oddkit.tables.words import listed, quoted
 from oddkit.threads import in_parallel, map_columns, one_blas_thread, slices
 
 _CELLS_AT_ONCE = 2**20
@@ -115,7 +116,7 @@ class Preparation(BaseEstimator):
 
     @property
     def exceptions(self) -> np.ndarray:
-        """The positions of the training rows that have `departures`."""
+        """The positions of the training rows that depart from a constant or empty column."""
         return self._exceptions
 
     @property
@@ -250,23 +251,8 @@ class Preparation(BaseEstimator):
         Raises:
             InputError: If a used one is missing. Other columns may come and go.
         """
-        names = as_frame(materialised(data)).columns
-        if self._by_name and has_names(data):
-            sources = match_columns([column.name for column in self.columns], names)
-        elif len(names) == len(self.columns):
-            sources = {c.name: name for c, name in zip(self.columns, names, strict=True)}
-        else:
-            raise InputError(
-                f"Expected {counted(len(self.columns), 'column')}, as in training, "
-                f"but got {len(names)}."
-            )
-        if absent := [column.name for column in self.used if column.name not in sources]:
-            spare = set(names) - set(sources.values())
-            raise InputError(
-                f"The table lacks {counted(len(absent), 'column')} of the training table: "
-                f"{listed([quoted(name) for name in absent], 20)}.{suggestion(absent[0], spare)}"
-            )
-        return sources
+        data = materialised(data)
+        return find_sources(self.columns, as_frame(data).columns, self._by_name and has_names(data))
 
     def cells(self, data: Any) -> pd.DataFrame:
         """The used columns of `data`, under their fitted names and read as their fitted kinds."""
@@ -297,14 +283,21 @@ class Preparation(BaseEstimator):
         offsets = self._timeline.move(values, lambda at: label_numbers(cells[columns[at].name]))
         return TypedTable(values, columns, self.scale, offsets)
 
-    def departures(self, data: Any) -> dict[str, np.ndarray]:
-        """By column, the rows that differ from what was constant, or fill what was empty."""
+    def examine(
+        self, data: Any, table: TypedTable | None = None
+    ) -> tuple[TypedTable, dict[str, np.ndarray]]:
+        """Return the typed `table`, and by column the rows that depart from what is usual there."""
         watched = {column.name: column for column in self._columns or () if column.usual}
-        if not watched:
-            return {}
-        cells = self._cells(data, watched.values())
-        rows = {name: np.flatnonzero(watched[name].departs(own)) for name, own in cells.items()}
-        return {name: own for name, own in rows.items() if len(own)}
+        if table is None and (not watched or plain_array(data) is not None):
+            table = self.typed(data)
+        if not watched and table is not None:
+            return table, {}
+        cells = self._cells(
+            data, (c for c in self.columns if c.usual or (c.is_used and table is None))
+        )
+        rows = {n: np.flatnonzero(watched[n].departs(cells[n])) for n in watched if n in cells}
+        departures = {name: own for name, own in rows.items() if len(own)}
+        return self.typed_cells(cells) if table is None else table, departures
 
     def _values(self, cells: pd.DataFrame) -> np.ndarray:
         columns, by_name = self._typed_columns, dict(cells.items())
