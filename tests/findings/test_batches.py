@@ -34,7 +34,7 @@ def test_a_table_met_in_batches_gives_the_findings_of_the_whole(staff):
     rows, survey = InBatches(next(whole.rows.batches()), 97), Survey(whole.model.preparation)
     for batch in rows.batches():
         survey.add(batch)
-    options = {"top": 20, "contamination": "auto", "notes": [], "cutoff": whole.search.cutoff}
+    options = {"top": 20, "contamination": "auto", "notes": [], "cutoff": whole.examiner.cutoff}
     streamed = rank(rows, whole.model, Scores(whole.scores), survey, **options)
     pd.testing.assert_frame_equal(as_frame(streamed.found), whole.findings)
     assert repr(streamed) == repr(whole)

@@ -55,6 +55,7 @@ def test_the_verdict_does_not_depend_on_how_many_findings_are_listed(staff):
 
 def test_rows_too_many_to_look_into_still_stand_out(staff, monkeypatch):
     monkeypatch.setattr("oddkit.findings.search._MOST_STANDING_OUT", 2)
+    monkeypatch.setattr("oddkit.findings.search._ENOUGH_LEADS", 2)
     staff.loc[[5, 50, 500, 900], "salary"] *= 10
     ranking = oddkit.score(staff, top=0, contamination="auto")
     assert ranking.findings.kind.tolist() == ["cell", "cell", "more"]

@@ -300,3 +300,12 @@ def test_each_row_of_a_finding_gets_a_reason_that_is_true_of_it(claims):
     assert all("days_to_settle 365" in reason for reason in reasons[100:140:2])
     assert reasons[100].endswith("in 20 rows; most other rows have 7 to 18")
     assert reasons[[5, 600]].tolist() == ["the record occurs more than once", "repeats index 5"]
+
+
+def test_a_workbook_shows_percentages_and_currencies_as_the_file_did(tmp_path):
+    rows = [f"{n % 9 + 0.2}%,${n * n + 0.5}" for n in range(40)]
+    (tmp_path / "in.csv").write_text("\n".join(["rate,cost", *rows]))
+    oddkit.score(tmp_path / "in.csv", "ecod", out=tmp_path / "out.xlsx")
+    rate, cost, *_ = openpyxl.load_workbook(tmp_path / "out.xlsx")["rows"][5]
+    assert (rate.value, rate.number_format[-1]) == (0.042, "%")
+    assert (cost.value, cost.number_format) == (16.5, "\\$General")

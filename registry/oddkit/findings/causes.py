@@ -22,6 +22,7 @@ _FEWEST = 3
 _LARGEST_MINORITY = 0.2
 _BY_CHANCE = 1e-3
 _FAINT = 2.0  # A cell with less surprise than this is no evidence of a cause.
+_GROSS, _AS_ODD = 8.0, 0.6
 _FEWEST_BREACHES = 15
 _ROUNDING = 0.005
 _FEWEST_NEAR = 6
@@ -151,9 +152,10 @@ def _causes_in_column(
         value = math.nan if isinstance(key, str) else key
         # Two rows have an everyday value in common by chance, unless all else is the same too.
         is_telling = math.isnan(value) or shares.holders(column, value) <= 2 * len(own)
-        is_same = len({leads.reasons[at][0].text for at in own}) == 1
-        fewest = 2 if is_telling or is_same else _FEWEST
-        yield Cause(own, Shared(column, value, own), fewest=fewest, exactness=1.5)
+        for alike in [own] if is_telling else _as_odd(own, leads):
+            is_same = len({leads.reasons[at][0].text for at in alike}) == 1
+            fewest = 2 if is_telling or is_same else _FEWEST
+            yield Cause(alike, Shared(column, value, alike), fewest=fewest, exactness=1.5)
     for shared in shares.shared(values, len(among)):
         yield Cause(among[shared.leads], shared._replace(leads=among[shared.leads]))
     if leads.typed.columns[column].levels is None:
@@ -162,6 +164,15 @@ def _causes_in_column(
         for own in _crowds(values[:, column], _NEARLY * misses, _FEWEST_NEAR):
             low, high = values[own, column].min(), values[own, column].max()
             yield Cause(among[own], Shared(column, low, among[own], high), fewest=_FEWEST_NEAR)
+
+
+def _as_odd(among: np.ndarray, leads: Leads) -> Iterator[np.ndarray]:
+    """Split rows so that a gross error is not told together with what is merely unusual."""
+    surprises = np.array([min(leads.reasons[at][0].surprise, _GROSS) for at in among])
+    while len(among):
+        is_alike = surprises >= _AS_ODD * surprises.max()
+        yield among[is_alike]
+        among, surprises = among[~is_alike], surprises[~is_alike]
 
 
 def _crowds(values: np.ndarray, room: np.ndarray, fewest: int) -> Iterator[np.ndarray]:

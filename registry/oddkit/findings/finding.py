@@ -40,6 +40,7 @@ class Finding:
         stands_out: Whether a clean table of this size would hardly ever hold such a thing.
         of_others: What is true of each of its other rows.
         blamed: The reasons of `row` that `reason` quotes; none if it does not rest on a score.
+        is_stuck: Whether it is a group that stands out for its stuck value, whatever it scores.
         peers: The values of the other members of its group, if it was compared with them.
     """
 
@@ -54,6 +55,7 @@ class Finding:
     stands_out: bool
     of_others: str = ""
     blamed: Sequence[Reason] = ()
+    is_stuck: bool = False
     peers: np.ndarray | None = None
 
     @property

@@ -190,4 +190,6 @@ def actual(table: TypedTable) -> np.ndarray:
     """
     values = table.values if table.offsets is None else table.values + table.offsets
     unseen = np.array([len(c.levels.labels) if c.levels else np.nan for c in table.columns])
+    if np.isnan(unseen).all():
+        return values
     return np.where(is_unseen, np.nan, values) if (is_unseen := values == unseen).any() else values

@@ -61,9 +61,15 @@ class Runs:
     def add(self, batch: Batch) -> None:
         """Take note of the next rows."""
         self._count += len(batch.rows)
+        vectors = batch.table.vectors  # A coordinate is no reading.
         for at, column in enumerate(batch.typed.columns):
-            if column.kind == "number":
+            if column.kind == "number" and column.name.rpartition("[")[0] not in vectors:
                 self._add(at, batch.typed.values[:, at], int(batch.rows[0]))
+
+    @property
+    def columns(self) -> list[int]:
+        """The places of the columns that could be stuck."""
+        return list(self._open)
 
     def stuck(self) -> Iterator[Run]:
         """The runs that are far longer than their column's others."""

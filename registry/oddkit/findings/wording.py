@@ -79,12 +79,17 @@ def as_habit(fact: Finding) -> Finding:
     return replace(fact, reason=f"{fact.reason}, as in the training rows", stands_out=False)
 
 
-def stuck(group: Finding, count: int, shared: Cell, ending: str) -> Finding:
+def stuck(group: Finding, shared: Cell, ending: str) -> Finding:
     """Tell of a group whose value is stuck."""
-    told = f"{shared} in {count:,} rows"
+    told = f"{shared} in {len(group.rows):,} rows"
     blamed = [reason for reason in group.blamed if reason.column == shared.column]
     return replace(
-        group, reason=told + ending, of_others=told + ending, blamed=blamed, stands_out=True
+        group,
+        reason=told + ending,
+        of_others=told + ending,
+        blamed=blamed,
+        stands_out=True,
+        is_stuck=True,
     )
 
 

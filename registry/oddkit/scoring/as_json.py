@@ -13,7 +13,10 @@ _MOST_ROWS = 10_000  # Of one finding. `--out` tells of every row.
 
 def as_json(ranking: Ranking) -> dict[str, Any]:
     """The verdict, the findings and the notes, as strict JSON values."""
-    excerpt, rows = ranking.search.excerpt, np.array([each.row for each in ranking.found], np.intp)
+    excerpt, rows = (
+        ranking.examiner.excerpt,
+        np.array([each.row for each in ranking.found], np.intp),
+    )
     identifiers = {name: excerpt.text(rows, name) for name in ranking.identifying}
     places, scores = excerpt.places(rows), ranking.row_scores[rows].tolist()
     findings = [

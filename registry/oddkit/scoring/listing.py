@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from rich.cells import cell_len
 
-from oddkit.findings import Finding, Scores, Search
+from oddkit.findings import Examiner, Finding, Scores
 from oddkit.findings.wording import BETWEEN_REASONS
 from oddkit.terminal import plain
 
@@ -33,7 +33,7 @@ class Ranked(Protocol):
     @property
     def row_scores(self) -> Scores: ...
     @property
-    def search(self) -> Search: ...
+    def examiner(self) -> Examiner: ...
 
 
 def shown_score(score: float) -> str:
@@ -72,7 +72,7 @@ def listing(ranking: Ranked, width: int | None = None) -> str:
 
 def _starts(ranking: Ranked) -> list[str]:
     """What stands before the reason, in the header and in each finding's line."""
-    rows, excerpt = ranking.top_rows, ranking.search.excerpt
+    rows, excerpt = ranking.top_rows, ranking.examiner.excerpt
     word = excerpt.table.place_word
 
     def of_rows(cells: Iterable[str]) -> list[str]:

@@ -30,7 +30,7 @@ _LONG_FRACTION = re.compile(r"-?\d{1,6}\.\d{10,}")
 def write_page(ranking: Ranking, path: Path) -> None:
     """Write the findings, each with a picture, a summary by column, and the scores."""
     shown = ranking.listed[:_MOST_FINDINGS]
-    cutoff = ranking.search.cutoff
+    cutoff = ranking.examiner.cutoff
     page = (
         environment("oddkit.scoring")
         .get_template("ranking.html")
@@ -49,10 +49,10 @@ def write_page(ranking: Ranking, path: Path) -> None:
 
 
 def _cards(ranking: Ranking, findings: list[Finding]) -> list[dict[str, Any]]:
-    excerpt, rows = ranking.search.excerpt, ranking.top_rows[: len(findings)]
+    excerpt, rows = ranking.examiner.excerpt, ranking.top_rows[: len(findings)]
     others = [np.setdiff1d(each.rows[: _MOST_PLACES + 1], each.row) for each in findings]
     excerpt.fetch(rows, *others)
-    in_file = ranking.search.in_file
+    in_file = ranking.examiner.in_file
     identifying, names = ranking.identifying, excerpt.names
     text = functools.cache(lambda name: excerpt.text(rows, name))
     first = names if len(names) <= _MOST_CELLS else names[:_FIRST_CELLS]
@@ -85,7 +85,7 @@ def _short(cell: str) -> str:
 
 def _summary(ranking: Ranking) -> list[dict[str, Any]]:
     """What each column holds and what was found in it, those with the most findings first."""
-    survey, found = ranking.search.survey, defaultdict(list)
+    survey, found = ranking.examiner.survey, defaultdict(list)
     for finding in ranking.found:
         if finding.stands_out:
             found[finding.column].append(finding)

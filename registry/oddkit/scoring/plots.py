@@ -1,5 +1,6 @@
 """The geometry of the page's small pictures. Its template draws them, in a box 300 units wide."""
 
+import difflib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -48,14 +49,14 @@ class Levels(NamedTuple):
 
 def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels:
     """A finding's value among the rows it was compared with, or its rows' place in the file."""
-    explainer, row = ranking.search.explainer, np.array([finding.row])
+    explainer, row = ranking.examiner.explainer, np.array([finding.row])
     if finding.kind == "row":
         return scores(ranking, ranking.row_scores[row][0], "this row")
     name = finding.blamed[0].column if finding.blamed else finding.column
     places = {column.name: at for at, column in enumerate(explainer.table.columns)}
     if name not in places or not (finding.blamed or finding.kind in ("misspelling", "group")):
         return _whereabouts(finding, len(ranking))
-    typed, at = ranking.search.excerpt.typed(row), places[name]
+    typed, at = ranking.examiner.excerpt.typed(row), places[name]
     values, caption = explainer.table.values[:, at], "all rows"
     if finding.peers is not None:
         values, caption = finding.peers, "the rest of its group"
@@ -69,7 +70,7 @@ def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels:
     if not len(values) or np.isnan(value):
         return _whereabouts(finding, len(ranking))
     if column.levels is not None:
-        return _levels(f"{name} in {caption}", column, values, int(value))
+        return _levels(f"{name} in {caption}", column, values, int(value), finding.kind)
     # Its own value, and other rows' wild ones, would squeeze the rest into one bar.
     others = values[values != value] if np.mean(values == value) < _OWN_SHARE else values
     ends = np.quantile(others, [_WILD, 1 - _WILD], method="nearest")
@@ -116,9 +117,13 @@ def _among(
     return Histogram(caption, bars, ticks, (mark, shown), gap)
 
 
-def _levels(caption: str, column: Column, codes: np.ndarray, own: int) -> Levels:
+def _levels(caption: str, column: Column, codes: np.ndarray, own: int, kind: str) -> Levels:
     counts = np.bincount(codes.astype(int), minlength=own + 1)
     usual = [code for code in np.argsort(-counts, kind="stable") if counts[code] and code != own]
+    if kind == "misspelling":  # The level that was meant must be among the few.
+        labels = {str(in_units(column, code)): code for code in usual}
+        meant = difflib.get_close_matches(str(in_units(column, own)), labels, 1)
+        usual.sort(key=lambda code: code not in map(labels.get, meant))
     levels = [
         (
             in_units(column, code) or "new",

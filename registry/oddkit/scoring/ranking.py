@@ -9,7 +9,18 @@ import numpy as np
 import pandas as pd
 
 from oddkit.explaining import NO_CELL, Explainer, Reason
-from oddkit.findings import Batch, Finding, Rows, Scores, Search, Survey, WholeTable, as_frame
+from oddkit.findings import (
+    Batch,
+    Examiner,
+    Excerpt,
+    Finding,
+    Rows,
+    Scores,
+    Survey,
+    WholeTable,
+    as_frame,
+    find,
+)
 from oddkit.findings.rows import is_among, union
 from oddkit.findings.wording import BETWEEN_REASONS, with_names
 from oddkit.gate import Gate
@@ -36,7 +47,7 @@ class Ranking:
         notes: What was done with the file and its columns, as sentences.
         rows: The table, a batch at a time.
         row_scores: The scores and ranks, by position.
-        search: What made the findings, and has their rows' cells and reasons.
+        examiner: What has the findings' rows' cells and reasons.
         gate: Whether the table passed, if `fail_above` was given.
     """
 
@@ -48,7 +59,7 @@ class Ranking:
     notes: list[str]
     rows: Rows
     row_scores: Scores
-    search: Search
+    examiner: Examiner
     gate: Gate | None = None
 
     @property
@@ -94,10 +105,10 @@ class Ranking:
     @functools.cached_property
     def identifying(self) -> list[str]:
         """The columns by which a user knows a row: its IDs, or else a text or its date."""
-        present = [c for c in self.model.preparation.columns if c.name in self.search.in_file]
+        present = [c for c in self.model.preparation.columns if c.name in self.examiner.in_file]
         for kind, most in (("identifier", 3), ("text", 1), ("dropped", 1), ("date", 1)):
             if names := [
-                self.search.in_file[column.name] for column in present if column.kind == kind
+                self.examiner.in_file[column.name] for column in present if column.kind == kind
             ]:
                 return names[:most]
         return []
@@ -106,7 +117,7 @@ class Ranking:
     def top(self) -> pd.DataFrame:
         """The rows at `top_rows`, each with its finding as the reason."""
         rows = self.top_rows
-        cells = self.source.values.iloc[rows] if self.source else self.search.excerpt.values(rows)
+        cells = self.source.values.iloc[rows] if self.source else self.examiner.excerpt.values(rows)
         return _beside(cells, self._results(rows, [finding.reason for finding in self.listed]))
 
     @functools.cached_property
@@ -122,7 +133,7 @@ class Ranking:
         """The reasons of any rows, given by position; each row's strongest comes first."""
         rows = np.asarray(rows, np.intp)
         rows = np.where(rows < 0, rows + len(self), rows)
-        return self._with_findings(rows, self.search.reasons(rows))
+        return self._with_findings(rows, self.examiner.reasons(rows))
 
     def results(self, batch: Batch) -> dict[str, Any]:
         """The columns to add to a batch.
@@ -145,7 +156,7 @@ class Ranking:
                 is_small = finding.kind == "group" and len(finding.rows) <= _SMALL_GROUP
                 is_untold[own] &= is_small & ~is_first
         if len(own := np.flatnonzero(is_untold)):
-            explained = self.search.explainer.reasons(batch.typed.take(own))
+            explained = self.examiner.explainer.reasons(batch.typed.take(own))
             for at, reasons in zip(own.tolist(), explained, strict=True):
                 named = with_names(reasons, functools.partial(self._written, batch, at))
                 said[at][:0] = [reason.text for reason in named]
@@ -154,7 +165,7 @@ class Ranking:
         return self._results(batch.rows, lines)
 
     def _written(self, batch: Batch, at: int, column: str) -> str:
-        return batch.table.text([at], self.search.in_file[column])[0]
+        return batch.table.text([at], self.examiner.in_file[column])[0]
 
     def _results(self, rows: np.ndarray, lines: Any) -> dict[str, Any]:
         flagged = self.flags.of(rows) if self.flags else None
@@ -214,15 +225,16 @@ def rank(
     explainer = Explainer(
         model, rows.batch.typed if isinstance(rows, WholeTable) else survey.sample.table
     )
-    search = Search(rows, scores if judged is None else judged, survey, explainer, cutoff)
-    found, flags = search.findings(top, shifts, is_habit), None
+    judged = scores if judged is None else judged
+    examiner = Examiner(Excerpt(rows), judged, survey, explainer, cutoff)
+    found, flags = find(rows, examiner, top, shifts, is_habit), None
     if contamination == "auto":
         flags = flag_rows(_standing_out(found), len(rows))
     elif contamination is not None:
         flags = flag_share(scores, contamination)
     if flags:
         notes = [*notes, f"Contamination {contamination}: {flags}."]
-    return Ranking(source, model, found, found[:top], flags, notes, rows, scores, search)
+    return Ranking(source, model, found, found[:top], flags, notes, rows, scores, examiner)
 
 
 def names_beside(columns: Iterable[Any]) -> dict[str, str]:

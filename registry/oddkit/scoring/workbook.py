@@ -24,6 +24,7 @@ _LONGEST_TEXT = 32_767
 _EXACT_DIGITS = 15
 _MOST_LINKS = 60_000
 _ROWS_AT_ONCE = 10_000
+_PERCENT = "0.0###%"
 _STRONG, _FAINT = "#FFB877", "#FFF2CC"
 
 
@@ -71,6 +72,7 @@ class _Sheet:
         elif kind is bool:
             self.cells.write_boolean(row, at, value, self._styles(color, ""))
         elif _is_exact_number(value):
+            value = float(f"{value / 100:.15g}") if unit == _PERCENT else value
             self.cells.write_number(row, at, value, self._styles(color, unit))
         elif _is_plain_date(value):
             timed = isinstance(value, datetime.datetime) and value.time() != datetime.time()
@@ -136,6 +138,8 @@ def _values(cells: pa.ChunkedArray, read: pa.Array | None, start: int) -> list[A
 def _unit(table: Table, at: int) -> str:
     """A number format that shows the currency or unit that the file had."""
     written = table.formats[table.values.columns[at]]
+    if written.suffix.strip() == "%":
+        return _PERCENT
     prefix, suffix = (
         "".join(f"\\{letter}" for letter in each) for each in (written.prefix, written.suffix)
     )
@@ -149,7 +153,7 @@ def _marks(ranking: Ranking, batch: Batch) -> dict[int, dict[int, str]]:
     marks: dict[int, dict[int, str]] = defaultdict(dict)
     for finding in reversed(ranking.found):
         odd = [
-            places.get(ranking.search.in_file.get(name, name), len(names))
+            places.get(ranking.examiner.in_file.get(name, name), len(names))
             for name in finding.odd_columns
         ]
         color = _STRONG if finding.stands_out else _FAINT
@@ -161,7 +165,10 @@ def _marks(ranking: Ranking, batch: Batch) -> dict[int, dict[int, str]]:
 
 
 def _write_findings(ranking: Ranking, sheet: _Sheet) -> None:
-    excerpt, rows = ranking.search.excerpt, np.array([each.row for each in ranking.found], np.intp)
+    excerpt, rows = (
+        ranking.examiner.excerpt,
+        np.array([each.row for each in ranking.found], np.intp),
+    )
     told = ["kind", "column", "value", "expected_low", "expected_high", "reason"]
     identifying = ranking.identifying
     columns: list[tuple[str, list[Any]]] = [
