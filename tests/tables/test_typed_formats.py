@@ -92,6 +92,7 @@ def test_what_pandas_stores_in_parquet(read):
         table.values.loc[1, ["month", "quarter"]].tolist()
         == pd.to_datetime(["2020-02", "2020-04"]).tolist()
     )
+    assert table.text([1], "quarter") == ["2020Q2"]
     assert table.values["wait"].tolist() == frame["wait"].tolist()
     kinds = [column.kind for column in Preparation().fit(table).columns]
     assert kinds == ["date", "date", "time", "category", "category", "number", "identifier"]

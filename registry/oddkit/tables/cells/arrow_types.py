@@ -1,7 +1,5 @@
 """Bringing columns of any type to the four that are parsed: numbers, moments, durations, text."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +8,10 @@ import pyarrow.compute as pc
 from oddkit.tables.cells.chunks import Cells, whole
 
 UNCONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, ValueError)
+
+
+# This makes pandas register its types with Arrow, which would give periods as bare integers.
+pa.array(pd.period_range("2000", periods=1).array)
 
 
 def is_text(cells: Cells) -> bool:
@@ -65,18 +67,10 @@ def without_views(table: pa.Table) -> pa.Table:
     return table if schema == table.schema else table.cast(schema)
 
 
-def _period_starts(cells: pa.Array, frequency: str) -> pa.Array:
-    ordinals = cells.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
-    starts = pd.PeriodIndex.from_ordinals(ordinals, freq=frequency).to_timestamp()
+def _period_starts(cells: pa.ExtensionArray) -> pa.Array:
+    ordinals = cells.storage.fill_null(pd.NaT.value).to_numpy()
+    starts = pd.PeriodIndex.from_ordinals(ordinals, freq=cells.type.freq).to_timestamp()
     return pa.array(starts.as_unit("us"))
-
-
-def without_periods(cells: Cells, field: pa.Field) -> Cells:
-    """A column of pandas' periods as their beginnings. Arrow gives them as bare integers."""
-    metadata = field.metadata or {}
-    if metadata.get(b"ARROW:extension:name") != b"pandas.period":
-        return cells
-    return _period_starts(whole(cells), json.loads(metadata[b"ARROW:extension:metadata"])["freq"])
 
 
 def _from_decimals(cells: Cells) -> Cells:
@@ -102,7 +96,7 @@ def parsable(cells: Cells) -> Cells:
     if pa.types.is_dictionary(kind):
         return parsable(whole(cells).dictionary_decode())
     if getattr(kind, "extension_name", "") == "pandas.period":
-        return _period_starts(whole(cells).storage, kind.freq)
+        return _period_starts(whole(cells))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return cells.cast(pa.float32()) if pa.types.is_float16(kind) else cells
     if pa.types.is_decimal(kind):

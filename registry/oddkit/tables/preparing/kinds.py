@@ -31,7 +31,7 @@ SERIAL_NAME = re.compile(
 LEVEL_NAME = re.compile(r"(^| )(status|type|category)$")
 # "lines of code" and "amount per order id" are named after their first word.
 QUALIFIED = re.compile(r"\w (of|on|per|by|in|for|at|since|with|from) \w")
-ROLES = {"index": "the file's index", "label": "the file's label"}
+ROLES = {"index": ("identifier", "the file's index"), "label": ("dropped", "the file's label")}
 
 Verdict = tuple[str, str]
 EMPTY = ("empty", "empty")
@@ -156,7 +156,7 @@ def _judge_text(cells: pd.Series) -> tuple[Verdict, Levels | None]:
 def judge(name: str, cells: pd.Series, written: Format) -> tuple[Verdict, Levels | None]:
     """A column's kind, with the reason if it is left out, and its levels if they were counted."""
     if written.role in ROLES:
-        return ("identifier", ROLES[written.role]), None
+        return ROLES[written.role], None
     if written.kind == "text":
         return _judge_text(cells)
     if written.kind == "number":

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddkit.errors import InputError
-from oddkit.tables.cells.arrow_types import without_periods
 from oddkit.tables.cells.chunks import Cells, whole
 from oddkit.tables.names import column_names
 from oddkit.tables.reading import limits
@@ -94,7 +93,7 @@ def typed_part(
         for name, value in constants.items():
             table = table.append_column(name, pa.repeat(value, len(table)))
         flat = flattened(table)
-        columns = [without_periods(flat[p], flat.field(p)) for p in scalars]
+        columns = [flat[p] for p in scalars]
         vectors = {names[p]: _vectors(flat[p], length) for p, length in lengths.items()}
         return Grid(
             columns, np.arange(start, start + len(table)) + 1, source=table, vectors=vectors

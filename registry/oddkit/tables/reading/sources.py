@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -31,7 +32,15 @@ from oddkit.tables.words import quoted
 STANDARD_INPUT = "standard input"
 DEEPEST_PACKING = 2
 # What the libraries raise on a file that is missing, cut off or damaged.
-FAULTS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+FAULTS = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    JSONDecodeError,
+)
 TABLE_NAME = re.compile(
     r"(?i)\.(csv|tsv|tab|jsonl|ndjson|parquet|parq|pq|arrows?|feather|xls[xmb]?|ods|arff|npy)"
     r"(\.(gz|bz2|xz|zst|zip))?$"

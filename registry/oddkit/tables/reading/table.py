@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -160,7 +161,7 @@ class Table:
         cells = gathered(self.cells[column], rows)
         if pa.types.is_temporal(cells.type) or pa.types.is_boolean(cells.type):
             with suppress(OverflowError, ValueError):  # Past the years that Python has
-                return ["" if each is None else str(each) for each in cells.to_pylist()]
+                return ["" if each is None else _plainly(each) for each in cells.to_pylist()]
         return list(as_text(cells).to_pylist())
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Table":
@@ -176,6 +177,10 @@ class Table:
             marked={name: marked_among(marked, rows) for name, marked in self.marked.items()},
             source=None if self.source is None else taken(self.source, rows),
         )
+
+
+def _plainly(value: object) -> str:
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
 def taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
