@@ -17,6 +17,7 @@ import xlwt
 from oddkit.data import load_file
 from oddkit.errors import InputError
 from oddkit.tables import Format, Preparation, read_table
+from oddkit.tables.reading import limits
 
 
 def parquet(table, **options):
@@ -117,9 +118,12 @@ def test_the_far_dates_of_spark(read):
 
 
 @pytest.mark.parametrize("wrap", [pa.FixedShapeTensorArray.from_numpy_ndarray, lambda X: list(X)])
-def test_a_column_of_vectors_stays_float32(read, wrap):
+def test_a_column_of_vectors_stays_float32_and_is_held_once(read, wrap, monkeypatch):
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 200)
     X = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
-    table = read(parquet(pa.table({"n": range(20), "v": wrap(X)}), row_group_size=7))
+    table = read(content := parquet(pa.table({"n": range(20), "v": wrap(X)}), row_group_size=7))
+    assert table.arrow.equals(pq.read_table(io.BytesIO(content)))
+    assert table.arrow["v"].chunk(0).buffers()[-1].address == table.vectors["v"].ctypes.data
     assert list(table.values) == ["n", "v[0]", "v[1]", "v[2]"]
     assert table.vectors["v"].dtype == np.float32
     np.testing.assert_array_equal(Preparation("none").fit_transform(table), X)

@@ -55,5 +55,5 @@ def without_codes(parsed: Parsed, codes: Sequence[float], kind: str | None = "co
         if len(rows := np.flatnonzero(values == code)):
             values = values.astype(np.float64)
             values[rows] = np.nan
-            marked += [Marked(kind, rows, f"{code:g}")] if kind else []
+            marked += [Marked(kind, rows, f"{code:.10g}")] if kind else []
     return Parsed(values, marked)

@@ -62,6 +62,48 @@ class CellsOnDisk:
         return (pa.ipc.open_stream(mapped[span]).read_all() for span in self._spans)
 
 
+def _backed_by(source: pa.Table, name: str, matrix: np.ndarray) -> pa.Table:
+    """The table with its column of vectors in the matrix's memory, if that holds the same."""
+    position = source.schema.get_field_index(name)
+    if position < 0:
+        return source
+    field = source.field(position)
+    storage = getattr(field.type, "storage_type", field.type)
+    if storage.value_type != pa.from_numpy_dtype(matrix.dtype) or np.isnan(matrix.sum()):
+        return source
+    lists = pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1]).cast(
+        storage
+    )
+    is_plain = storage == field.type
+    return source.set_column(position, field, lists if is_plain else field.type.wrap_array(lists))
+
+
+class GrowingMatrices:
+    """Takes the vectors of batch after batch, up to so many `rows`, and holds each only once."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows, self._length = rows, 0
+        self._matrices: dict[str, np.ndarray] = {}
+
+    def add(self, batch: Batch) -> Batch:
+        """Return the batch without memory of its own for vectors."""
+        start, source = self._length, batch.source
+        self._length += len(batch.places)
+        for name, piece in batch.vectors.items():
+            if len(piece) == self._rows:
+                self._matrices[name] = piece
+            elif len(piece):
+                if name not in self._matrices:
+                    self._matrices[name] = np.empty((self._rows, piece.shape[1]), piece.dtype)
+                (own := self._matrices[name][start : self._length])[:] = piece
+                source = None if source is None else _backed_by(source, name, own)
+        return replace(batch, source=source, vectors={})
+
+    def finish(self) -> dict[str, np.ndarray]:
+        """The matrices."""
+        return {name: matrix[: self._length] for name, matrix in self._matrices.items()}
+
+
 def vector_columns(name: str, matrix: np.ndarray) -> pd.DataFrame:
     """A view of a matrix as the columns `name[0]`, `name[1]` and so on, or `column 1` onward."""
     names = column_names(name and f"{name}[{position}]" for position in range(matrix.shape[1]))

@@ -22,7 +22,7 @@ from oddkit.tables.cells.joining import GrowingColumn
 from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.options import Format, ReadOptions, option_hint
 from oddkit.tables.reading import limits, totals
-from oddkit.tables.reading.batches import Batch, CellsOnDisk, vector_columns
+from oddkit.tables.reading.batches import Batch, CellsOnDisk, GrowingMatrices, vector_columns
 from oddkit.tables.reading.copies import Copies
 from oddkit.tables.reading.description import Description, Member
 from oddkit.tables.reading.grid import Grid, Part, Piece, one_piece
@@ -32,6 +32,7 @@ from oddkit.tables.words import quoted, skipping_note
 from oddkit.threads import map_columns, thread_count
 
 MOST_THREADS = 6
+SEED = 0x0DD417  # Not one that a table may have been generated with
 ON_DISK_FROM_BYTES = 2**24
 DOUBTS = {
     "number": "the number may have a decimal mark or a thousands separator, and no other number "
@@ -75,6 +76,7 @@ class TableReader:
         name: What to call it, such as "claims.csv".
         size: Its bytes, unpacked.
         estimated_rows: About how many records it has.
+        vectors: The length of the lists in each column of vectors.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class TableReader:
             self.close()
             raise
         self.size, self.estimated_rows = self._description.size, self._description.rows
+        self.vectors = self._description.vectors
         self._skipped: list[str] = []
 
     def __enter__(self) -> Self:
@@ -218,21 +221,19 @@ class TableReader:
         """Join batches of about so many rows in all, and keep their written cells on `disk`."""
         described, rest = self._description, []
         growing = {name: GrowingColumn(rows) for name in described.formats}
+        matrices = GrowingMatrices(rows)
         cells: CellsOnDisk | list[pa.Table] = CellsOnDisk(disk) if disk else []
         for batch in batches:
             for name, piece in batch.parsed.items():
                 growing[name].add(piece)
             cells.append(batch.cells)
-            rest.append(replace(batch, parsed={}, cells=pa.table({})))
+            rest.append(replace(matrices.add(batch), parsed={}, cells=pa.table({})))
         batches, lengths = rest, [len(batch.places) for batch in rest]
         columns = {name: growing.pop(name).finish() for name in described.formats}
         if learns:
             columns = {name: self._with_codes(name, column) for name, column in columns.items()}
         values = pd.DataFrame({name: each.values for name, each in columns.items()}, copy=False)
-        vectors = {}
-        for name in described.vectors:
-            pieces = [batch.vectors[name] for batch in batches]
-            vectors[name] = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        vectors = matrices.finish()
         if vectors:
             frames = [vector_columns(*each) for each in vectors.items()]
             values = pd.concat([values, *frames] if columns else frames, axis=1)
@@ -279,17 +280,18 @@ class TableReader:
 
         Codes such as -9999 that are found in them hold for later `batches` too.
         """
-        rng, share = np.random.default_rng(0), rows / max(self.estimated_rows, 1)
+        rng, share = np.random.default_rng(SEED), rows / max(self.estimated_rows, 1)
         batches = (batch for batch, _ in self._batches())
         some = [each.take(np.flatnonzero(rng.random(len(each.places)) < share)) for each in batches]
-        return self._table(some, rows, learns=True)
+        return self._table(some, sum(len(each.places) for each in some), learns=True)
 
     def read(self) -> Table:
         """All the records."""
         first = self._description.members[0].file.name
         with naming(first):
-            limits.check_bytes(self.size)
-            limits.check_shape(self.estimated_rows, len(self.names))
+            if not self.vectors:  # They take no more memory than they do in the file.
+                limits.check_bytes(self.size)
+            limits.check_shape(self.estimated_rows, len(self._description.formats))
         batches = (batch for batch, _ in self._batches())
         is_long = self.size > ON_DISK_FROM_BYTES
         room = self.estimated_rows + self.estimated_rows // 4 * is_long

@@ -178,9 +178,9 @@ class Sources:
         """The tables in a file, which may be `depth` levels within one of `packed` bytes."""
         with naming(name):
             packed = packed or path.stat().st_size
-            if self.copies.whole:
-                limits.check_bytes(packed)
             kind = binary_kind(path)
+            if self.copies.whole and kind == "text":
+                limits.check_bytes(packed)
             if kind != "zip" and kind not in UNPACKERS:
                 return [File(name, self._opener(path, kind, constants))]
             if depth > DEEPEST_PACKING:
