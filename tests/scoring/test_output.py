@@ -306,6 +306,6 @@ def test_a_workbook_shows_percentages_and_currencies_as_the_file_did(tmp_path):
     rows = [f"{n % 9 + 0.2}%,${n * n + 0.5}" for n in range(40)]
     (tmp_path / "in.csv").write_text("\n".join(["rate,cost", *rows]))
     oddkit.score(tmp_path / "in.csv", "ecod", out=tmp_path / "out.xlsx")
-    rate, cost, *_ = openpyxl.load_workbook(tmp_path / "out.xlsx")["rows"][5]
+    rate, cost, *_ = openpyxl.load_workbook(tmp_path / "out.xlsx")["rows"][6]
     assert (rate.value, rate.number_format[-1]) == (0.042, "%")
     assert (cost.value, cost.number_format) == (16.5, "\\$General")

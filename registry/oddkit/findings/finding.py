@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from oddkit.explaining import Reason
-from oddkit.tables import Column
 
 COLUMNS = (
     "row",
@@ -70,20 +69,6 @@ class Finding:
         """The columns of the cells to mark in `row`. Only the first is marked in other rows."""
         named = [self.column, *(reason.column for reason in self.blamed)]
         return [name for name in dict.fromkeys(named) if name is not None]
-
-
-def in_units(column: Column, value: float) -> Any:
-    """A typed table's value as a number, a moment, a duration or a category's name."""
-    if np.isnan(value):
-        return None
-    if column.levels is not None:
-        return column.levels.labels[int(value)] if value < len(column.levels.labels) else None
-    if column.kind == "number":
-        return float(value)
-    elapsed = np.timedelta64(round(np.clip(value, -7e5, 29e5) * 86_400), "s")  # Years 53 to 9909.
-    if column.kind == "time":
-        return pd.Timedelta(elapsed)
-    return pd.Timestamp(np.datetime64(0, "s") + elapsed)
 
 
 def as_frame(findings: Sequence[Finding]) -> pd.DataFrame:

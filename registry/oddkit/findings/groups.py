@@ -11,7 +11,6 @@ import numpy as np
 from oddkit.explaining import Explainer, Reason
 from oddkit.findings import wording
 from oddkit.findings.causes import Leads, Shared, Shares, causes
-from oddkit.findings.finding import in_units
 from oddkit.findings.members import highest_usual, strays
 from oddkit.findings.order import Placed
 from oddkit.findings.rows import Excerpt, is_among
@@ -170,7 +169,7 @@ class Examiner:
         if math.isnan(shared.value):
             text = self._written(row, column.name)
             return wording.Cell(column.name, text, text, is_level=True)
-        ends = [in_units(column, end) for end in (shared.value, shared.up_to) if end is not None]
+        ends = [column.in_units(end) for end in (shared.value, shared.up_to) if end is not None]
         shown = " to ".join(dict.fromkeys(map(column.show, ends)))
         return wording.Cell(column.name, ends[0], shown, column.levels is not None)
 

@@ -33,7 +33,7 @@ def strays(
     is_number = np.array([column.levels is None for column in members.columns])
     if shared is not None and is_number[shared] and np.median(expected.surprise[:, shared]) > 1:
         # A stuck reading would make the honest ones beside it look wrong.
-        members = members.without((*members.ignored, shared))
+        members = members.without((shared,))
         expected = expectations.expect(members)
     usual = np.quantile(expected.surprise, 0.75, axis=0, method="lower")
     luck = np.log10(members.values.size) + 1

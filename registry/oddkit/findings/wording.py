@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddkit.explaining import UNSEEN, Reason
-from oddkit.findings.finding import Finding, in_units
+from oddkit.findings.finding import Finding
 from oddkit.findings.members import Stray, middle_range
 from oddkit.findings.rows import actual
 from oddkit.tables import Column, TypedTable
@@ -44,7 +44,7 @@ def lone(row: int, reasons: list[Reason], columns: dict[str, Column], stands_out
     """A row that is odd on its own."""
     first = reasons[0]
     ends = (first.value, first.low, first.high)
-    value, low, high = (first.column and in_units(columns[first.column], end) for end in ends)
+    value, low, high = (first.column and columns[first.column].in_units(end) for end in ends)
     return Finding(
         row=row,
         rows=np.array([row]),

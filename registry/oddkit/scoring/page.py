@@ -10,9 +10,8 @@ import numpy as np
 
 from oddkit.files import atomic_write
 from oddkit.findings import Finding
-from oddkit.findings.finding import in_units
 from oddkit.findings.rows import actual, union
-from oddkit.findings.wording import BETWEEN_REASONS
+from oddkit.findings.wording import BETWEEN_REASONS, span
 from oddkit.pages import environment
 from oddkit.scoring import plots
 from oddkit.scoring.fitting import label
@@ -116,9 +115,9 @@ def _usual(column: Column, values: np.ndarray) -> str:
         codes, counts = np.unique(values, return_counts=True)
         order = np.argsort(-counts, kind="stable")
         shares = [
-            f"{in_units(column, codes[level]) or 'new ones'} {counts[level] / len(values):.0%}"
+            f"{column.in_units(codes[level]) or 'new ones'} {counts[level] / len(values):.0%}"
             for level in order[:3]
         ]
         return ", ".join(shares) + " and others" * (len(codes) > 3)
     ends = np.quantile(values, [0.05, 0.95], method="nearest")
-    return " to ".join(dict.fromkeys(column.show(in_units(column, end)) for end in ends))
+    return span(column, *ends)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddkit.findings import Finding
-from oddkit.findings.finding import in_units
 from oddkit.scoring.listing import shown_score
 from oddkit.scoring.ranking import Ranking
 from oddkit.tables import Column
@@ -121,12 +120,12 @@ def _levels(caption: str, column: Column, codes: np.ndarray, own: int, kind: str
     counts = np.bincount(codes.astype(int), minlength=own + 1)
     usual = [code for code in np.argsort(-counts, kind="stable") if counts[code] and code != own]
     if kind == "misspelling":  # The level that was meant must be among the few.
-        labels = {str(in_units(column, code)): code for code in usual}
-        meant = difflib.get_close_matches(str(in_units(column, own)), labels, 1)
+        labels = {str(column.in_units(code)): code for code in usual}
+        meant = difflib.get_close_matches(str(column.in_units(own)), labels, 1)
         usual.sort(key=lambda code: code not in map(labels.get, meant))
     levels = [
         (
-            in_units(column, code) or "new",
+            column.in_units(code) or "new",
             int(counts[code]),
             counts[code] / counts.max(),
             code == own,

@@ -28,7 +28,7 @@ def read_cells(table: Table, at: int) -> pa.Array | None:
     elif values.dtype.kind in "iuf":
         written = table.formats[values.name]
         prefix, suffix = (re.escape(each.strip()) for each in (written.prefix, written.suffix))
-        amount = rf"^\s*[-+−]?({prefix})?\s*[-+−]?{_DIGITS}\s*({suffix})?\s*$"
+        amount = rf"^\s*[-+−(]?({prefix})?\s*[-+−(]?{_DIGITS}\)?\s*({suffix})?[-)]?\s*$"
         is_code = pc.match_substring_regex(text, _IS_CODE)
         kept = pc.and_not(pc.match_substring_regex(text, amount), is_code)
     else:

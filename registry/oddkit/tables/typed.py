@@ -30,14 +30,12 @@ class TypedTable:
         scale: The scaling that the user asked for, should a matrix be made of it.
         offsets: Later rows are moved to a time that the training rows know. If any were, the
             file's value is `values + offsets`, and the offset of a replaced level is NaN.
-        ignored: The positions of columns that were blanked on purpose, whose gaps mean nothing.
     """
 
     values: np.ndarray
     columns: tuple[Column, ...]
     scale: str = "none"
     offsets: np.ndarray | None = None
-    ignored: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", self.values.view())
@@ -77,7 +75,7 @@ class TypedTable:
             return self
         values = self.values.copy(order="K")
         values[:, list(positions)] = np.nan
-        return replace(self, values=values, ignored=positions)
+        return replace(self, values=values)
 
     def __len__(self) -> int:
         return len(self.values)
