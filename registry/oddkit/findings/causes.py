@@ -120,8 +120,9 @@ def causes(leads: Leads, shares: Shares) -> Iterator[Cause]:
 def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
     place = {column.name: at for at, column in enumerate(leads.typed.columns)}
     alike: dict[tuple[str, float], list[int]] = defaultdict(list)
+    said = Counter(reasons[0].text for reasons in leads.reasons)
     for at, (first, *_) in enumerate(leads.reasons):
-        if first.column is not None and first.surprise >= _FAINT:
+        if first.column is not None and (first.surprise >= _FAINT or said[first.text] > 1):
             is_level = leads.typed.columns[place[first.column]].levels is not None
             way = first.expected if is_level else np.sign(first.value - first.expected)
             alike[first.column, np.nan_to_num(way)].append(at)

@@ -138,9 +138,12 @@ class Examiner:
                 told = wording.beside_members(
                     plain, stray, members, self._cell(group.shared, plain.row)
                 )
-            if stray.surprise > gross and not plain.stands_out:
+            if stray.surprise > gross and score < placed[0].score and not plain.stands_out:
                 # A detector that finds all members odd may not see what is wrong with this one.
-                score, told = max(score, placed[0].score), replace(told, stands_out=True)
+                score, told = (
+                    placed[0].score,
+                    replace(told, stands_out=placed[0].finding.stands_out),
+                )
             if told is plain:
                 released.append(plain.row)
             else:

@@ -14,7 +14,7 @@ from oddkit.findings.survey import EvenSample
 
 _MOST_TRIED = 40
 _SURE_SAMPLE = 20
-_HIGH_SHARE = 0.02
+_HIGH_SHARES = (0.02, 0.05)  # The leads score high, if they are between these shares of the rows.
 _MOSTLY = 0.6
 _OFTEN_BLAMED = 0.25
 _FAR = 3  # In widths of the middle 90% of the column.
@@ -28,12 +28,12 @@ class Minority(NamedTuple):
 
 
 def minorities(
-    leads: Leads, shares: Shares, rows: Rows, scores: Scores, sample: EvenSample
+    leads: Leads, shares: Shares, rows: Rows, scores: Scores, sample: EvenSample, taken: int
 ) -> Iterator[Minority]:
     """The values that are far out or often blamed, or most of whose rows score high.
 
     They may overlap. Those that account for the most leads come first, and of these a blamed
-    value, and then a category.
+    value, and then a category. `taken` is how many high-scoring rows earlier groups have.
     """
 
     def blamed(shared: Shared) -> int:
@@ -48,7 +48,8 @@ def minorities(
 
     def is_odd(shared: Shared, holders: np.ndarray, among: int) -> bool:
         share = len(holders) / among
-        high = scores.nth_highest(math.ceil(len(scores) * min(max(_HIGH_SHARE, 1.5 * share), 1)))
+        band = max(np.clip(len(leads.rows) / len(scores), *_HIGH_SHARES), 1.5 * share)
+        high = scores.nth_highest(min(math.ceil(band * len(scores)) + taken, len(scores)))
         often = blamed(shared) >= max(_OFTEN_BLAMED * share * len(scores), 3)
         return bool(often or is_far(shared) or np.mean(scores[holders] >= high) >= _MOSTLY)
 

@@ -130,7 +130,9 @@ def _without_told(
 
 
 def _minorities(leads: Leads, taken: np.ndarray, rows: Rows, examiner: Examiner) -> Iterator[Group]:
-    found = minorities(leads, examiner.shares, rows, examiner.scores, examiner.survey.sample)
+    found = minorities(
+        leads, examiner.shares, rows, examiner.scores, examiner.survey.sample, len(taken)
+    )
     for holders, shared in found:
         free = np.count_nonzero(~is_among(leads.rows[shared.leads], taken))
         if free >= max(min(3, len(shared.leads)), len(shared.leads) / 2):
