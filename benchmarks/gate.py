@@ -14,10 +14,13 @@ import pyarrow.parquet
 import oddkit
 from benchmarks.harness import best_time, duration, isolated, print_table
 from benchmarks.scoring import ODDKIT, measure
+from oddkit.models import Model
+from oddkit.tables import Preparation
 
 PIECE = 500_000
 BYTES_IN_ROW = 94  # Of the CSV.
 TRAINING_ROWS = 1_000_000
+SERVED = [("knn", 100_000), ("auto", TRAINING_ROWS), ("audit", TRAINING_ROWS)]  # The last streams.
 
 
 def orders(start: int, rows: int) -> pa.Table:
@@ -58,16 +61,17 @@ def write_orders(path: str, start: int, rows: int) -> None:
             writer.write_table(orders(start + done, min(PIECE, rows - done)))
 
 
-def serving(path: str) -> list[str]:
-    """Fit the default detector on a million rows, save it, and load it."""
-    table, start = orders(0, TRAINING_ROWS).to_pandas(), time.perf_counter()
-    model = oddkit.score(table, top=0).model
+def serving(name: str, rows: int, path: str) -> list[str]:
+    """Fit a detector on a data frame, save the model, and load it."""
+    table, start = orders(0, rows).to_pandas(), time.perf_counter()
+    preparation, detector = Preparation(), oddkit.create(name)
+    model = Model(detector.fit(preparation.fit_input(table, detector.takes)), preparation)
     fit = time.perf_counter() - start
     oddkit.save(model, path)
     beyond = Path(path).stat().st_size - model.outlier_scores_.nbytes
     row, load = table[:1], best_time(lambda: oddkit.load(path))
     times = fit, load, best_time(lambda: model.outlier_score(row))
-    return [f"{TRAINING_ROWS:,}", *map(duration, times), f"{beyond / 1e6:.1f} MB"]
+    return [name, f"{rows:,}", *map(duration, times), f"{beyond / 1e6:.2f} MB"]
 
 
 def streaming(folder: Path, model: str, rows: int, suffixes: tuple[str]) -> Iterator[list[str]]:
@@ -87,12 +91,19 @@ def streaming(folder: Path, model: str, rows: int, suffixes: tuple[str]) -> Iter
 @click.option("--gigabytes", default=0.5, show_default=True, help="The size of the table as CSV.")
 @click.option("--format", "suffixes", multiple=True, default=["csv", "parquet"], show_default=True)
 def main(gigabytes: float, suffixes: tuple[str]) -> None:
-    """Time a saved model of the default detector, and streaming with it."""
+    """Time saved models, and streaming with that of the default detector."""
     with tempfile.TemporaryDirectory() as folder:
         model, rows = str(Path(folder, "model.oddkit")), int(gigabytes * 1e9 / BYTES_IN_ROW)
         print_table(
-            ["rows", "fit", "load", "score one row", "file, beyond the training scores"],
-            [isolated("benchmarks.gate:serving", model) or ["failed"]],
+            [
+                "detector",
+                "rows",
+                "fit",
+                "load",
+                "score one row",
+                "file, less the scores",
+            ],
+            (isolated("benchmarks.gate:serving", *each, model) or each for each in SERVED),
         )
         print_table(
             ["format", "rows", "size", "time", "peak memory"],

@@ -1,6 +1,5 @@
-"""`oddkit score`, `save` and `load`, beside what an analyst would otherwise run."""
+"""`oddkit score`, beside what an analyst would otherwise run."""
 
-import pickle
 import sys
 import tempfile
 import time
@@ -10,12 +9,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-import oddkit
 from benchmarks.harness import (
-    best_time,
     duration,
     isolated,
-    peak_megabytes,
     print_table,
     run_limited,
 )
@@ -93,31 +89,12 @@ def commands(folder: Path, rows: int) -> Iterator[list[str]]:
         ]
 
 
-def storage(name: str, rows: int, folder: str) -> list[str]:
-    """Saving beside pickling, and loading beside the fit that it repeats."""
-    X = np.random.default_rng(0).normal(size=(rows, 12))
-    detector, path = oddkit.create(name), Path(folder, "detector.oddkit")
-    fit = best_time(lambda: detector.fit(X))
-    pickled = best_time(lambda: path.write_bytes(pickle.dumps(detector)), 0.3)
-    save = best_time(lambda: oddkit.save(detector, path), 0.3)
-    load = best_time(lambda: oddkit.load(path))
-    sizes = f"{path.stat().st_size / 1e6:.1f} MB", f"{peak_megabytes():,.0f} MB"
-    return [name, f"{rows:,}", *map(duration, (save, pickled, load, fit)), *sizes]
-
-
 @click.command()
 @click.option("--rows", "sizes", multiple=True, default=[1000, 1_000_000], show_default=True)
 def main(sizes: Sequence[int]) -> None:
-    """Time whole `oddkit score` processes on generated claims, then saving and loading."""
+    """Time whole `oddkit score` processes on generated claims."""
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             ["rows", "options", "oddkit score", "baseline", "time ratio"],
             (line for rows in sizes for line in commands(Path(folder), rows)),
-        )
-        print_table(
-            ["detector", "rows", "save", "pickle", "load", "fit", "file", "peak memory"],
-            (
-                isolated("benchmarks.scoring:storage", name, rows, folder) or [name, rows]
-                for name, rows in [("auto", 10_000), ("auto", 100_000), ("knn", 10_000)]
-            ),
         )

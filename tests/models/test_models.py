@@ -102,6 +102,17 @@ def test_a_bare_detector_still_matches_columns_by_name(path, names):
     np.testing.assert_array_equal(oddkit.score(reordered, model=path).scores, expected)
 
 
+@pytest.mark.parametrize("name", ["ecod", "audit"])
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, lambda rows: pd.DataFrame(rows, columns=list("abcd"))]
+)
+def test_a_bare_detector_with_no_rows_in_its_file_scores_a_table(path, name, wrap):
+    detector = oddkit.create(name).fit(wrap(X))
+    oddkit.save(detector, path)
+    ranking = oddkit.score(wrap(NEW), model=path, top=2)
+    np.testing.assert_array_equal(ranking.scores, detector.outlier_score(wrap(NEW)))
+
+
 def test_a_detector_fitted_on_an_array_takes_columns_by_position(saved):
     table = pd.DataFrame(NEW, columns=list("wxyz"))
     scores = oddkit.load(saved).outlier_score(NEW)

@@ -49,3 +49,13 @@ def test_a_bare_version_1_detector_keeps_its_scores(name):
 def test_a_version_1_model_of_a_workbooks_percentages_keeps_its_scores():
     ranking = oddkit.score(VERSION_1 / "later.xlsx", model=VERSION_1 / "workbook-knn.oddkit")
     np.testing.assert_allclose(ranking.scores, THEN["workbook-knn"], rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:.*format version 1")
+def test_a_version_1_model_is_a_gate_and_lets_time_pass():
+    model, training = oddkit.load(VERSION_1 / "knn.oddkit"), pd.read_csv(VERSION_1 / "training.csv")
+    later = training.assign(sent=training.sent.str.replace("2025", "2029"), shipment_id=None)
+    ranking = oddkit.score(later, model=model, fail_above=0.05)
+    assert ranking.gate.passed and ranking.scores.mean() < 1.1 * model.outlier_scores_.mean()
+    gate = oddkit.score(later.assign(km=later.km * 1000), model=model, fail_above=0.05).gate
+    assert [(shift.column, shift.cause) for shift in gate.shifts] == [("km", "level")]

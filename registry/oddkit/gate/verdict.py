@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from oddkit.gate.shifts import Comparison, Shift, percent
 from oddkit.gate.tally import Tally
 from oddkit.tables import Preparation
+from oddkit.tables.preparing.column import UNCOUNTED
 from oddkit.tables.preparing.profile import Band, Profile
 from oddkit.tables.words import listed
 
@@ -36,7 +37,7 @@ def find_shifts(preparation: Preparation, tally: Tally) -> Breakage:
     trained, shifts, misleading = preparation.training_rows, [], []
     for column in preparation.columns:
         name, place = column.name, places.get(column.name)
-        if name not in present or column.kind == "dropped":
+        if name not in present or column.kind == "dropped" or column.missing == UNCOUNTED:
             continue
         gaps = column.missing / trained
         profile = Profile(trained, Band(gaps, gaps, gaps))

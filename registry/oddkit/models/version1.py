@@ -1,6 +1,7 @@
 """Migrating a model of format version 1, which holds the rows that its detector was fitted on."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from oddkit.detector.base import Detector
 from oddkit.detector.inputs import Intake
 from oddkit.models.stored_detector import Reader
 from oddkit.tables import Preparation
+from oddkit.tables.preparing.column import UNCOUNTED
 from oddkit.tables.preparing.scaling import Scaling
+from oddkit.tables.preparing.usual import Usual
 from oddkit.tables.typed import INFINITE
 
 CHANGES = (
     "it is of format version 1, so gaps, unreadable cells and dates outside its own are handled "
-    "as by today's models, and it cannot watch the columns that were constant or empty"
+    "as by today's models, and it cannot watch the constant columns that it left out"
 )
 _UNSCALED = Scaling(unit=1, origin=0, center=0, spread=1, low=0, high=0)
 
@@ -46,7 +49,6 @@ def _preparation(old: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pr
         "scaling": np.array(scalings, np.float64).T,
         "points": {at: each["points"] for at, each in enumerate(used) if "points" in each},
     }
-    columns = [{**column, "other_units": 0, "usual": None} for column in old["columns"]]
     # The detector's rows have their gaps filled in. A small table's donors are all rows, unfilled.
     rows, donors = arrays["rows"], arrays["preparation/donors"]
     X = donors if len(donors) == len(rows) else rows
@@ -55,7 +57,21 @@ def _preparation(old: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pr
         for place, column in enumerate(used):
             gaps = np.random.default_rng(place).permutation(len(X))[: column["missing"]]
             values[gaps, place] = np.nan
+    own = dict(zip((column["name"] for column in used), values.T, strict=True))
+    columns = [_column(each, own.get(each["name"]), len(X)) for each in old["columns"]]
     return Preparation.from_state({**old, "columns": columns, "encoder": encoder}, values)
+
+
+def _column(old: Mapping[str, Any], values: np.ndarray | None, rows: int) -> dict[str, Any]:
+    """Add what can be known of a column's constancy. Of most that were left out, nothing can."""
+    usual, missing = None, UNCOUNTED if values is None else old["missing"]
+    if old["kind"] == "empty":
+        usual, missing = Usual(None, rows, rows), rows
+        old = {**old, "format": {"kind": "text"}}
+    elif values is not None and not missing and (values == values[0]).all():
+        value = old["levels"]["labels"][0] if "levels" in old else float(values[0])
+        usual = Usual(value, rows, rows)
+    return {**old, "missing": missing, "other_units": 0, "usual": usual and asdict(usual)}
 
 
 def _typed(column: Mapping[str, Any], prepared: np.ndarray) -> np.ndarray:

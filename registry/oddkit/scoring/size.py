@@ -13,20 +13,15 @@ WHOLE_WITH_MODEL = 200 * 2**20  # With a model, streaming costs only a little ti
 SAMPLE_ROWS = 1_000_000
 SAMPLE_CELLS = 12_000_000
 _BYTES_FOR_CELL = 48  # Its value, its typed value, the matrix, and the detector's copy and work.
-_BYTES_FOR_FLOAT32 = 12  # Vectors are used as they are.
-_WIDE = 64
+_BYTES_IN_VECTOR = 16  # In float32: the table, the detector's copy, and the search.
 _CGROUPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def memory_needed(reader: TableReader) -> int:
     """About how many bytes it takes to score the table whole."""
-    width = len(reader.names)
-    each = (
-        _BYTES_FOR_CELL
-        if width < _WIDE or reader.size > 5 * reader.estimated_rows * width
-        else _BYTES_FOR_FLOAT32
-    )
-    return max(reader.estimated_rows * width * each, 3 * reader.size)
+    in_vectors = sum(reader.vectors.values())
+    in_row = (len(reader.names) - in_vectors) * _BYTES_FOR_CELL + in_vectors * _BYTES_IN_VECTOR
+    return max(reader.estimated_rows * in_row, 3 * reader.size)
 
 
 def memory_free() -> int:
@@ -45,10 +40,10 @@ def memory_free() -> int:
 
 def rows_to_fit(reader: TableReader) -> int | None:
     """The size of the sample to fit on; None if the whole table fits in the memory."""
-    cells, free = reader.estimated_rows * len(reader.names), memory_free()
-    is_within_limits = reader.size <= limits.MAX_BYTES and cells <= limits.MAX_CELLS
-    needed = memory_needed(reader)
-    if is_within_limits and needed <= max(0.8 * free, WHOLE_WITH_MODEL):
+    needed, free, rows = memory_needed(reader), memory_free(), reader.estimated_rows
+    width = max(len(reader.names) - sum(reader.vectors.values()), 1)  # Vectors have no limit.
+    is_too_long = rows > limits.MAX_ROWS or rows * width > limits.MAX_CELLS
+    is_too_large = reader.size > limits.MAX_BYTES and not reader.vectors
+    if not (is_too_long or is_too_large) and needed <= max(0.8 * free, WHOLE_WITH_MODEL):
         return None
-    rows = min(SAMPLE_ROWS, SAMPLE_CELLS // len(reader.names))
-    return max(min(rows, int(reader.estimated_rows * 0.5 * free / needed)), 1000)
+    return max(min(SAMPLE_ROWS, SAMPLE_CELLS // width, int(rows * 0.5 * free / needed)), 1000)

@@ -15,6 +15,7 @@ from oddkit.tables.preparing.usual import Usual
 from oddkit.tables.typed import INFINITE
 
 SCALED = ("number", "date", "time")
+UNCOUNTED = -1
 USED_KINDS = (*SCALED, "category")
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64(0, "us")
@@ -49,7 +50,8 @@ class Column:
         positions: Its columns in the prepared matrix; none if it was left out, or if no matrix
             is made.
         format: How it was written.
-        missing: How many of its training cells were missing.
+        missing: How many of its training cells were missing; `UNCOUNTED` if an old model
+            does not say.
         other_units: How many were written in another unit than its format's.
         usual: What all its training cells hold, or all but a very few, if there is such a thing.
     """
