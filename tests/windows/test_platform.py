@@ -84,7 +84,7 @@ def test_a_killed_run_takes_its_worker_along_and_resumes(folder):
     output = "".join(command(folder, *arguments))
     results = pd.read_csv(folder / "résultats" / "results.csv")
     assert results.status.tolist() == ["ok", "ok"]
-    assert "Voisins ≥ 5" in output and "1 reused" in output
+    assert "Voisins ≥ 5" in output and "1 to run" in output
     assert "Voisins ≥ 5" in (folder / "résultats" / "report.html").read_text(encoding="utf-8")
 
 

@@ -45,6 +45,8 @@ def end_with(main_pid: int, lifeline: int) -> None:
 def _watch(main_pid: int) -> None:
     with contextlib.suppress(psutil.NoSuchProcess):
         main = psutil.Process(main_pid)
+        if sys.platform == "win32":  # There, asking for the status would list every process.
+            main.wait()
         while main.is_running() and main.status() != psutil.STATUS_ZOMBIE:
             time.sleep(_WATCH_SECONDS)
     kill_family(os.getpid())
