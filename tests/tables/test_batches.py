@@ -128,6 +128,14 @@ def test_no_block_ends_within_a_quoted_cell(read, notes, quoting, line_end):
     assert table.values["value"].tolist() == [n / 4 for n in range(len(notes))]
 
 
+def test_a_long_parquet_file_keeps_its_columns(read):
+    months = pd.period_range("1500-01", periods=COUNT, freq="M")
+    frame = pd.DataFrame({"Month ": months, "side": pd.Categorical(["n", "s"] * (COUNT // 2))})
+    table = read(frame.assign(x=np.arange(COUNT) / 4).to_parquet(row_group_size=1000))
+    pd.testing.assert_frame_equal(table.arrow.to_pandas()[list(frame)], frame)
+    assert table.text([COUNT - 1], "Month") == ["1999-12"]
+
+
 def test_running_out_of_memory_gives_a_message(read, monkeypatch):
     def fail(*_):
         raise MemoryError

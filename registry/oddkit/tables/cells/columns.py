@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from oddkit.tables.cells import dates, numbers
 from oddkit.tables.cells.arrow_types import as_text, is_text
-from oddkit.tables.cells.chunks import Cells, are_empty, holds, text_buffers, whole
+from oddkit.tables.cells.chunks import Cells, are_empty, holds, may_end_with, text_buffers, whole
 from oddkit.tables.cells.codes import without_codes
 from oddkit.tables.cells.numerals import parse_numeral, special_value
 from oddkit.tables.cells.parsed import Parsed, unreadable
@@ -24,6 +24,9 @@ SPELLINGS = pa.array(
     {form for word in MISSING for form in (word, word.upper(), word.title())} | {"NaN", "NaT"},
     pa.large_string(),
 )
+
+
+ENDINGS = {spelling[-1] for spelling in SPELLINGS.to_pylist() if spelling}
 
 
 def is_value(text: str) -> bool:
@@ -82,6 +85,8 @@ def plain_numbers(cells: Cells, decimal: str | None) -> np.ndarray | None:
 
 def _present(cells: Cells, missing: Sequence[str]) -> pa.Array:
     cells = whole(without_declared(trimmed(cells), missing))
+    if not (may_end_with(cells, ENDINGS) | are_empty(cells)).any():
+        return cells
     gaps = pc.is_in(cells, SPELLINGS)
     return pc.if_else(gaps, None, cells) if gaps.true_count else cells
 

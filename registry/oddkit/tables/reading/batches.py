@@ -1,7 +1,8 @@
 """Parsed stretches of a table, and putting them together."""
 
 import mmap
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from oddkit.tables.cells.joining import GrowingColumn
 from oddkit.tables.cells.parsed import Parsed, marked_among
 from oddkit.tables.names import column_names
 from oddkit.tables.reading.table import taken
@@ -43,7 +45,7 @@ class Batch:
 class CellsOnDisk:
     """Written cells in a temporary file, mapped into memory once they are all there.
 
-    They are twice the size of their CSV file, and only a few of them are ever looked at.
+    They take more memory than their values, and only a few of them are ever looked at.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -102,6 +104,36 @@ class GrowingMatrices:
     def finish(self) -> dict[str, np.ndarray]:
         """The matrices."""
         return {name: matrix[: self._length] for name, matrix in self._matrices.items()}
+
+
+def join(
+    batches: Iterable[Batch], rows: int, disk: IO[bytes] | None
+) -> tuple[Batch, tuple[list[int], list[int]]]:
+    """Put batches of about so many rows together, with their written cells on `disk` if given.
+
+    Returns:
+        One batch whose values are for a data frame, and the file and length of each that it had.
+    """
+    columns: dict[str, GrowingColumn] = defaultdict(lambda: GrowingColumn(rows))
+    matrices, rest = GrowingMatrices(rows), []
+    cells: CellsOnDisk | list[pa.Table] = CellsOnDisk(disk) if disk else []
+    for batch in map(matrices.add, batches):
+        for name, piece in batch.parsed.items():
+            columns[name].add(piece)
+        cells.append(batch.cells)
+        source = batch.source
+        is_flat = source is not None and source.schema.types == batch.cells.schema.types
+        rest.append(
+            replace(batch, parsed={}, cells=pa.table({}), source=None if is_flat else source)
+        )
+    written = pa.concat_tables(cells)
+    if source is not None:  # A flat one is the cells under its own names.
+        pieces = (batch.source for batch in rest)
+        source = pa.table(written.columns, source.schema) if is_flat else pa.concat_tables(pieces)
+    parsed = {name: columns.pop(name).finish() for name in list(columns)}
+    places = np.concatenate([batch.places for batch in rest]) if len(rest) > 1 else rest[0].places
+    files = [batch.file for batch in rest], [len(batch.places) for batch in rest]
+    return Batch(parsed, written, places, source, matrices.finish(), rest[0].file), files
 
 
 def vector_columns(name: str, matrix: np.ndarray) -> pd.DataFrame:

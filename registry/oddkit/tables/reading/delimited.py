@@ -17,7 +17,7 @@ from oddkit.tables.reading import limits
 from oddkit.tables.reading.grid import Grid, Part, Piece, stacked
 from oddkit.tables.reading.layout import Layout, find_layout
 from oddkit.tables.reading.quotes import record_start
-from oddkit.tables.reading.separators import find_separator, split_rows, usual_width
+from oddkit.tables.reading.separators import SAMPLE_ROWS, find_separator, split_rows, usual_width
 from oddkit.tables.reading.splitting import Dialect, count_lines, has_padding
 
 EXCEL_HINT = re.compile(rb'(?:\xef\xbb\xbf)?(?:"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n]))?')
@@ -76,7 +76,8 @@ def _windows(path: Path, dialect: Dialect, layout: Layout, length: int) -> Itera
 def open_delimited(path: Path, options: ReadOptions, known: Collection[str]) -> Part:
     """Find the layout of a text file in UTF-8."""
     with path.open("rb") as file:
-        data = file.read(HEAD)
+        data = file.read(HEAD // 16)
+        data += file.read(HEAD) if count_lines(data) < 2 * SAMPLE_ROWS else b""
     hint = EXCEL_HINT.match(data)
     assert hint is not None
     head = data[hint.end() :].decode(errors="ignore").rstrip("\x1a")

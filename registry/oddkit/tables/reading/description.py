@@ -160,6 +160,12 @@ class Description:
                 self._empty.discard(name)
         return [f"Column {quoted(name)}: {remark}." for name, remark in remarks.items()]
 
+    def file_names(self) -> list[str]:
+        """The files' names, without their folders if those are not needed to tell them apart."""
+        full = [member.file.name for member in self.members]
+        short = [Path(name).name for name in full]
+        return short if len(set(short)) == len(short) else full
+
     def settle(self, member: Member, name: str) -> bool:
         """Look through all the files for a column's decimal mark or date order, if it is open."""
         before = member.formats[name]

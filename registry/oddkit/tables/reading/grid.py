@@ -104,6 +104,8 @@ class Grid:
 
 def is_blank(cells: Cells) -> np.ndarray:
     """Which cells have nothing but spaces."""
+    if not holds(cells, b" \t\r\n\xa0\x80"):
+        return are_empty(cells)
     return are_empty(cells) | np.asarray(whole(pc.utf8_is_space(cells)))
 
 

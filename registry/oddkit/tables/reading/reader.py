@@ -18,11 +18,10 @@ from oddkit.errors import InputError
 from oddkit.tables.cells.arrow_types import as_text
 from oddkit.tables.cells.codes import find_codes, without_codes
 from oddkit.tables.cells.columns import parse_column
-from oddkit.tables.cells.joining import GrowingColumn
 from oddkit.tables.cells.parsed import AmbiguousCell, Parsed
 from oddkit.tables.options import Format, ReadOptions, option_hint
 from oddkit.tables.reading import limits, totals
-from oddkit.tables.reading.batches import Batch, CellsOnDisk, GrowingMatrices, vector_columns
+from oddkit.tables.reading.batches import Batch, join, vector_columns
 from oddkit.tables.reading.copies import Copies
 from oddkit.tables.reading.description import Description, Member
 from oddkit.tables.reading.grid import Grid, Part, Piece, one_piece
@@ -166,7 +165,7 @@ class TableReader:
             columns = map_columns(
                 partial(_parse, grid, member), member.formats, 0 if is_long else len(grid)
             )
-            labelled = totals.labelled(grid) if has_totals else None
+            labelled = totals.labelled(grid, is_last=share == 1) if has_totals else None
             return grid, dict(zip(member.formats, columns, strict=True)), labelled, share
 
         jobs = (partial(work, *each) for each in part.pieces())
@@ -218,49 +217,27 @@ class TableReader:
     def _table(
         self, batches: Iterable[Batch], rows: int, learns: bool, disk: IO[bytes] | None = None
     ) -> Table:
-        """Join batches of about so many rows in all, and keep their written cells on `disk`."""
-        described, rest = self._description, []
-        growing = {name: GrowingColumn(rows) for name in described.formats}
-        matrices = GrowingMatrices(rows)
-        cells: CellsOnDisk | list[pa.Table] = CellsOnDisk(disk) if disk else []
-        for batch in batches:
-            for name, piece in batch.parsed.items():
-                growing[name].add(piece)
-            cells.append(batch.cells)
-            rest.append(replace(matrices.add(batch), parsed={}, cells=pa.table({})))
-        batches, lengths = rest, [len(batch.places) for batch in rest]
-        columns = {name: growing.pop(name).finish() for name in described.formats}
+        described = self._description
+        joined, files = join(batches, rows, disk)
+        columns = joined.parsed
         if learns:
             columns = {name: self._with_codes(name, column) for name, column in columns.items()}
         values = pd.DataFrame({name: each.values for name, each in columns.items()}, copy=False)
-        vectors = matrices.finish()
-        if vectors:
-            frames = [vector_columns(*each) for each in vectors.items()]
+        if frames := [vector_columns(*each) for each in joined.vectors.items()]:
             values = pd.concat([values, *frames] if columns else frames, axis=1)
-        files = None
-        if len(described.members) > 1:
-            short = [Path(member.file.name).name for member in described.members]
-            labels = (
-                short if len(set(short)) == len(short) else [m.file.name for m in described.members]
-            )
-            files = pd.Categorical(labels).take(
-                np.repeat([batch.file for batch in batches], lengths)
-            )
-        first = batches[0]
+        names = described.file_names()
         return Table(
             values,
-            pa.concat_tables(cells),
-            np.concatenate([batch.places for batch in batches])
-            if len(batches) > 1
-            else first.places,
+            joined.cells,
+            joined.places,
             described.first.place_word,
             self.formats,
             described.first.separator,
             self.notes if learns else (),
-            vectors,
-            files,
+            joined.vectors,
+            pd.Categorical(names).take(np.repeat(*files)) if len(names) > 1 else None,
             marked={name: each.marked for name, each in columns.items() if each.marked},
-            source=None if first.source is None else pa.concat_tables(b.source for b in batches),
+            source=joined.source,
             options=self._options,
             asked=described.asked,
         )
@@ -296,8 +273,7 @@ class TableReader:
         is_long = self.size > ON_DISK_FROM_BYTES
         room = self.estimated_rows + self.estimated_rows // 4 * is_long
         try:
-            on_disk = is_long and self._description.first.separator
-            with TemporaryFile() if on_disk else nullcontext() as disk:
+            with TemporaryFile() if is_long and not self.vectors else nullcontext() as disk:
                 table = self._table(batches, room, learns=True, disk=disk)
         except OSError as error:
             raise InputError(f"{first}: its temporary copy failed: {error.strerror}.") from None

@@ -14,6 +14,10 @@ CANDIDATES = "\t;|,"
 SAMPLE_ROWS = 200
 
 
+def _first_lines(text: str) -> str:
+    return "".join(islice(io.StringIO(text, newline=""), 3 * SAMPLE_ROWS))
+
+
 def split_rows(head: str, separator: str) -> list[list[str]]:
     """The first rows of a text that aren't blank."""
     rows: list[list[str]] = []
@@ -52,7 +56,7 @@ def _is_spaced(lines: list[str]) -> bool:
 
 def find_separator(head: str) -> str:
     """The separator that splits the first lines most evenly."""
-    head = re.sub(r"(?m)^#[ #].*", "", head[: 2**18]).strip() or head
+    head = _first_lines(re.sub(r"(?m)^#[ #].*", "", head).strip() or head)
     first, *rest = [line.strip() for line in head.splitlines()[:SAMPLE_ROWS] if line.strip()]
     if not any(each in first for each in CANDIDATES) and _is_spaced([first, *rest]):
         return " "

@@ -29,6 +29,8 @@ def count_lines(data: bytes) -> int:
 
 def has_padding(head: str, separator: str) -> bool:
     """Whether spaces stand between a separator and an opening quote, which Arrow would miss."""
+    if f"{separator} " not in head:
+        return False
     outside = re.sub(rf'(?m)(^|{re.escape(separator)})"(?:[^"]|"")*"', r"\1", head[: 2**16])
     return bool(re.search(f'{re.escape(separator)} +"', outside.rpartition("\n")[0] or outside))
 

@@ -31,17 +31,17 @@ STATISTIC = rf"(?i)^\s*(?:{'|'.join(STATISTICS)})\W*$"
 SUMMARY = f"{TOTAL}|{STATISTIC.removeprefix('(?i)')}"
 
 
-def labelled(grid: Grid, pattern: str = TOTAL) -> np.ndarray:
+def labelled(grid: Grid, pattern: str = TOTAL, is_last: bool = True) -> np.ndarray:
     """The rows with such a label. In a long stretch, only those with a gap, and the last ones."""
     rows = np.arange(len(grid))
     if len(grid) > 5000:
-        chosen = rows >= len(grid) - TAIL_ROWS
+        chosen = rows >= len(grid) - TAIL_ROWS * is_last
         for cells in grid.columns:
             if np.count_nonzero(blank := are_empty(cells)) <= len(grid) / 2:
                 chosen |= blank
         rows = rows[chosen]
     found = np.zeros(len(rows), bool)
-    for cells in grid.columns[:LABEL_COLUMNS]:
+    for cells in grid.columns[:LABEL_COLUMNS] if len(rows) else ():
         found |= np.asarray(pc.match_substring_regex(take(cells, rows), pattern))
     return rows[found]
 
