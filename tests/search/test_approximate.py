@@ -173,7 +173,7 @@ def test_a_watcher_hears_of_progress_and_of_the_recall(monkeypatch):
     assert any(0 < share < 1 for share in shares)
     assert shares[-1] == 1
     assert notes == [
-        f"The neighbour search found {reached:.1%} of the true neighbours of 512 sampled rows "
+        f"The neighbour search found {int(1000 * reached) / 10}% of the true neighbours of 512 sampled rows "
         "(recall=0.95)."
     ]
 

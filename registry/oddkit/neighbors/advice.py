@@ -1,5 +1,7 @@
 """What to tell a user about `recall`."""
 
+import math
+
 import numpy as np
 
 from oddkit.errors import InputError
@@ -45,8 +47,9 @@ def recall_note(index: Index, found: Nearest) -> str:
         return ""
     if found.is_exact:
         return f"The neighbour search was exact, as recall={index.recall:g} was no quicker."
+    share = math.floor(1000 * found.recall) / 1000  # 100% only if none was missed
     return (
-        f"The neighbour search found {found.recall:.1%} of the true neighbours of "
+        f"The neighbour search found {share:.1%} of the true neighbours of "
         f"{sample_size(index.recall):,} sampled rows (recall={index.recall:g})."
     )
 
