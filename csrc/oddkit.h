@@ -97,6 +97,11 @@ void odd_balls_free(odd_balls *balls);
 int odd_containing(odd_options options, const odd_balls *balls, odd_table queries,
                    int64_t max_edges, odd_edges **out);
 
+/* The same among the rows of each query's nearest cells, given a radius for each indexed row. */
+int odd_containing_in_cells(odd_options options, const odd_cells *cells, odd_table queries,
+                            const double *radii, int64_t probes, int64_t max_edges,
+                            odd_edges **out);
+
 /* Query i's edges go to positions starts[i] up to starts[i + 1]. */
 int64_t odd_edges_count(const odd_edges *edges);
 int odd_edges_copy(odd_options options, const odd_edges *edges, int64_t *starts, int64_t *indices,

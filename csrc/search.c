@@ -105,3 +105,15 @@ int odd_containing(odd_options options, const odd_balls *balls, odd_table querie
     Search search = {.index = balls->index, .queries = queries, .balls = balls};
     return run_range(options, &search, max_edges, out);
 }
+
+int odd_containing_in_cells(odd_options options, const odd_cells *cells, odd_table queries,
+                            const double *radii, int64_t probes, int64_t max_edges,
+                            odd_edges **out) {
+    odd_balls balls = {cells->index, radii};
+    Search search = {.index = cells->index,
+                     .queries = queries,
+                     .balls = &balls,
+                     .cells = cells,
+                     .probes = probes};
+    return run_range(options, &search, max_edges, out);
+}

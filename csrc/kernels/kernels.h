@@ -14,6 +14,7 @@
 #include "scan_pairs.h"
 #include "shortlist.h"
 #include "rank_cells.h"
+#include "cell_balls.h"
 #include "scan_cells.h"
 #include "columns.h"
 #include "walk_forest.h"

@@ -26,15 +26,10 @@ typedef struct {
     Worker *worker;
     Visitors visitors;
     Entry *lists;
-    const int32_t *rows; /* the visitors' numbers, if they are indexed rows */
+    const int32_t *rows;            /* the visitors' numbers, if they are indexed rows */
+    int32_t *stops, *ends, *chosen; /* see plan_visits */
+    Chains *chains;                 /* in place of the lists, in a search of balls */
 } Tour;
-
-static Tour tour_open(Worker *worker, Tours *tours) {
-    return (Tour){
-        tours, worker, visitors_open(worker, &tours->ranking, tours->most_visitors),
-        TAKE(&worker->scratch, worker->job, Entry, (tours->most_visitors + 1) * tours->length),
-        NULL};
-}
 
 /* The hits among the keys of some visitors, as positions in all those keys. */
 INLINE int sift_visitors(const Tour *tour, const int32_t *chosen, int count, Side hosts,
@@ -83,6 +78,17 @@ static void offer_both_ways(const Tour *tour, const int32_t *chosen, int count, 
     mutex_unlock(&tours->locks[cell]);
 }
 
+static void chain_hosts(const Tour *tour, const int32_t *chosen, int count, Side hosts,
+                        const float *limits) {
+    const int32_t *members = tour->tours->ranking.cells->members + hosts.first;
+    Hits hits[PANEL * STRIP / BATCH];
+    for (int i = 0, found = sift_visitors(tour, chosen, count, hosts, limits, hits); i < found;) {
+        uint32_t at = take_hit(hits, &i);
+        chain_row(tour->worker, tour->tours->search, tour->chains, chosen[at / KEYS_STRIDE],
+                  members[at % KEYS_STRIDE]);
+    }
+}
+
 /* Compares the chosen visitors with a cell's rows. At home, visitor 0 is the row in slot `home`. */
 static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, int64_t count,
                        int64_t home) {
@@ -95,8 +101,10 @@ static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, in
         int64_t strangers = MAX(begin - first, 0); /* the last cell's rows in the first panel */
         float limits[STRIP], floors[PANEL];
         for (int i = 0; i < PANEL; i++) floors[i] = i < strangers ? INFINITY : 0;
+        memset(limits, 0, round_up(hosts.count, BATCH) * sizeof *limits);
+        for (int64_t i = strangers; tour->chains && i < hosts.count; i++)
+            limits[i] = ball_limit(cells, tours->search->balls->radii, first + i);
         if (mutual) {
-            memset(limits, 0, round_up(hosts.count, BATCH) * sizeof *limits);
             mutex_lock(&tours->locks[cell]);
             memcpy(limits + strangers, tours->limits + first + strangers,
                    (hosts.count - strangers) * sizeof *limits);
@@ -113,11 +121,12 @@ static void visit_cell(const Tour *tour, int64_t cell, const int32_t *chosen, in
                 UNROLLED_FOR (int at = 0; at < PANEL; at += LANES)
                     vf_store(keys + at, vf_max(vf_load(keys + at), vf_load(floors + at)));
                 if (home >= 0 && self >= 0 && self < hosts.count) keys[self] = INFINITY;
-                if (!mutual)
+                if (!mutual && !tour->chains)
                     shortlist_offer_strip(tour->lists + visitor * tours->length, tours->length,
                                           keys, hosts.count, cells->members, first);
             }
             if (mutual) offer_both_ways(tour, chosen + done, some, cell, hosts, limits);
+            if (tour->chains) chain_hosts(tour, chosen + done, some, hosts, limits);
         }
     }
 }
@@ -179,7 +188,8 @@ INLINE void note_answer(const Tours *tours, int64_t position, const Entry *list)
 /* Sorts the visits into two rounds of the cells: first each visitor's nearest, which tightens its
  * limit, and then its others. Stop s has the visitors before `ends[s]`. Nobody visits home again.
  */
-static void plan_visits(const Tour *tour, int32_t *stops, int32_t *ends, int32_t *chosen) {
+static void plan_visits(const Tour *tour) {
+    int32_t *stops = tour->stops, *ends = tour->ends, *chosen = tour->chosen;
     const odd_cells *cells = tour->tours->ranking.cells;
     int64_t count = tour->worker->end - tour->worker->begin, probes = tour->tours->ranking.probes;
     int32_t nowhere = 2 * cells->count;
@@ -196,34 +206,69 @@ static void plan_visits(const Tour *tour, int32_t *stops, int32_t *ends, int32_t
         for (int64_t p = 0; p < probes; p++) chosen[ends[stops[i * probes + p]]++] = i;
 }
 
-static void travel(Worker *worker, void *context) {
+static Tour tour_open(Worker *worker, Tours *tours) {
+    Arena *scratch = &worker->scratch;
+    int64_t most = tours->most_visitors, visits = most * tours->ranking.probes;
+    return (Tour){tours,
+                  worker,
+                  visitors_open(worker, &tours->ranking, most),
+                  .lists = TAKE(scratch, worker->job, Entry, (most + 1) * tours->length),
+                  .stops = TAKE(scratch, worker->job, int32_t, visits),
+                  .ends = TAKE(scratch, worker->job, int32_t, 2 * tours->ranking.cells->count + 2),
+                  .chosen = TAKE(scratch, worker->job, int32_t, visits)};
+}
+
+/* Takes the worker's queries to their nearest cells. */
+static void make_visits(Tour *tour) {
+    Worker *worker = tour->worker;
+    int64_t count = worker->end - worker->begin, cells = tour->tours->ranking.cells->count;
+    report_progress(worker, tour->tours->count);
+    admit(&tour->visitors, worker->begin, count);
+    rank_visitors(worker, &tour->visitors, count, tour->stops);
+    if (!keep_going(worker)) return;
+    plan_visits(tour);
+    for (int32_t stop = 0, done = 0; stop < 2 * cells; done = tour->ends[stop++])
+        if (tour->ends[stop] > done)
+            visit_cell(tour, stop % cells, tour->chosen + done, tour->ends[stop] - done, -1);
+}
+
+static void tour_own_rows(Worker *worker, void *context) {
+    Tour tour = tour_open(worker, context);
+    while (next_task(worker)) {
+        tour.rows = tour.tours->ranking.cells->members + worker->begin;
+        exchange_lists(&tour, false);
+        make_visits(&tour);
+        exchange_lists(&tour, true);
+    }
+}
+
+static void tour_new_rows(Worker *worker, void *context) {
     Tours *tours = context;
-    const odd_cells *cells = tours->ranking.cells;
     Tour tour = tour_open(worker, tours);
-    int64_t visits = tours->most_visitors * tours->ranking.probes, length = tours->length;
-    int32_t *stops = TAKE(&worker->scratch, worker->job, int32_t, visits);
-    int32_t *chosen = TAKE(&worker->scratch, worker->job, int32_t, visits);
-    int32_t *ends = TAKE(&worker->scratch, worker->job, int32_t, 2 * cells->count + 2);
     while (next_task(worker)) {
         int64_t count = worker->end - worker->begin;
-        report_progress(worker, tours->count);
-        admit(&tour.visitors, worker->begin, count);
-        rank_visitors(worker, &tour.visitors, count, stops);
-        if (!keep_going(worker)) return;
-        if (tours->lists) tour.rows = cells->members + worker->begin, exchange_lists(&tour, false);
-        else shortlist_clear(tour.lists, count * length);
-
-        plan_visits(&tour, stops, ends, chosen);
-        for (int32_t stop = 0, done = 0; stop < 2 * cells->count; done = ends[stop++])
-            if (ends[stop] > done)
-                visit_cell(&tour, stop % cells->count, chosen + done, ends[stop] - done, -1);
-
-        if (tours->lists) exchange_lists(&tour, true);
-        for (int64_t i = 0; i < count && !tours->lists; i++) {
-            note_answer(tours, worker->begin + i, tour.lists + i * length);
+        shortlist_clear(tour.lists, count * tours->length);
+        make_visits(&tour);
+        for (int64_t i = 0; i < count; i++) {
+            note_answer(tours, worker->begin + i, tour.lists + i * tours->length);
             tours->lengths[worker->begin + i] = tour.visitors.rows.lengths[i];
         }
     }
+}
+
+static void tour_balls(Worker *worker, void *context) {
+    Tours *tours = context;
+    Tour tour = tour_open(worker, tours);
+    Chains chains = {.last = TAKE(&worker->scratch, worker->job, int32_t, tours->most_visitors)};
+    EdgeWriter writer = {0};
+    Collector c;
+    collector_open(&c, worker, tours->search);
+    for (tour.chains = &chains; next_task(worker); chains.count = 0) {
+        memset(chains.last, -1, tours->most_visitors * sizeof *chains.last);
+        make_visits(&tour);
+        measure_chains(&c, &chains, &writer);
+    }
+    edges_close(worker->job, tours->search->edges, &writer);
 }
 
 static void note_answers(Worker *worker, void *context) {
@@ -277,7 +322,7 @@ static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
     bool own = search->drops_self;
     int64_t slots = cells->starts[cells->count], count = own ? slots : search->count;
     int64_t size = pieces(count, TOURS_A_THREAD * (int64_t)job->options.threads);
-    size = MIN(MIN(size, MOST_VISITORS), pieces(MOST_VISITS, search->probes + search->k));
+    size = MIN(MIN(size, MOST_VISITORS), pieces(MOST_VISITS, search->probes + cells->k));
     Tours tours = {
         .search = search,
         .ranking = {cells, &search->queries, own ? cells->members : NULL,
@@ -290,6 +335,11 @@ static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
     Arena scratch = {0}, lists = {0};
     double pair_cycles = 0.2 + search->queries.columns / 60.0,
            cell_size = (double)slots / cells->count;
+    double tour_cycles = (cells->count + search->probes * cell_size) * pair_cycles;
+    if (search->balls) {
+        job_run(job, count, size, tour_cycles, tour_balls, &tours);
+        return 0;
+    }
     tours.lengths = own ? cells->panels.lengths : TAKE(&scratch, job, float, count);
     if (own) {
         tours.lists =
@@ -299,8 +349,7 @@ static int64_t scan_cells(Job *job, Search *search, int32_t *left) {
         job_run(job, cells->count, 1, cell_size * cell_size * pair_cycles, stay_home, &tours);
     }
     for (int64_t i = 0; tours.locks && i < cells->count; i++) mutex_init(&tours.locks[i]);
-    job_run(job, count, size, (cells->count + search->probes * cell_size) * pair_cycles, travel,
-            &tours);
+    job_run(job, count, size, tour_cycles, own ? tour_own_rows : tour_new_rows, &tours);
     for (int64_t i = 0; tours.locks && i < cells->count; i++) mutex_destroy(&tours.locks[i]);
     if (own) job_run(job, count, STRIP, 100 + tours.length, note_answers, &tours);
     arena_free(&lists);

@@ -53,10 +53,12 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
         vf steps = vf_load(rows.panels->steps + row + v * LANES) * -2;
         UNROLLED_FOR (int q = 0; q < QUAD; q++) {
             vf key = offsets + queries.offsets[slots[q]];
+            vf dots = __builtin_convertvector(sums[q][v], vf),
+               unit = steps * queries.panels->steps[slots[q]];
             if (metric != ODD_EUCLIDEAN && metric != BYTE_PRODUCTS) key += (vf)sums[q][v];
-            else
-                key = vf_add_product(key, __builtin_convertvector(sums[q][v], vf),
-                                     steps * queries.panels->steps[slots[q]]);
+            else if (gathers)
+                key += dots * unit; /* these decide a result, so no processor may fuse them */
+            else key = vf_add_product(key, dots, unit);
             vf_store(keys + q * KEYS_STRIDE + v * LANES, key);
         }
     }

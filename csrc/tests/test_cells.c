@@ -41,6 +41,25 @@ static double check_answer(int metric, odd_table plain, bool own, int k, Answer 
     return (double)hits / found.count;
 }
 
+/* With every cell visited, the balls that hold a row are at most the true ones, and on a tame table
+ * all. */
+static void check_balls(odd_options options, const odd_index *index, const odd_cells *cells,
+                        odd_table table, Answer exact, bool is_tame) {
+    int64_t k = exact.count / table.rows;
+    double *radii = NEW(double, table.rows);
+    for (int64_t row = 0; row < table.rows; row++) radii[row] = exact.distances[row * k + k - 1];
+    odd_balls *balls;
+    odd_edges *all, *found;
+    table.rows = 70;
+    CHECK(odd_balls_build(options, index, radii, &balls) == ODD_OK);
+    CHECK(odd_containing(options, balls, table, INT32_MAX, &all) == ODD_OK);
+    CHECK(odd_containing_in_cells(options, cells, table, radii, odd_cells_count(cells), INT32_MAX,
+                                  &found) == ODD_OK);
+    CHECK(odd_edges_count(found) <= odd_edges_count(all));
+    CHECK(!is_tame || odd_edges_count(found) == odd_edges_count(all));
+    odd_edges_free(all), odd_edges_free(found), odd_balls_free(balls), free(radii);
+}
+
 static void check_search(int isa, int metric, odd_table plain, odd_table lean, Shape shape,
                          int spare, bool own, bool is_tame) {
     odd_options one = {1, isa}, many = {5, isa};
@@ -71,6 +90,7 @@ static void check_search(int isa, int metric, odd_table plain, odd_table lean, S
         double recall = check_answer(metric, plain, own, k, found, exact);
         CHECK(!all || (spare && !is_tame) || recall > 0.99);
     }
+    if (own) check_balls(many, lean_index, lean_cells, lean, exact, is_tame);
     odd_cells_free(plain_cells), odd_cells_free(lean_cells);
     odd_index_free(plain_index), odd_index_free(lean_index);
     free_answer(exact), free_answer(found), free_answer(again);

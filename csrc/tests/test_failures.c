@@ -30,7 +30,7 @@ static odd_table make_table(int rows, int columns) {
 typedef struct {
     double distances[ROWS * K], radii[ROWS], among[K * K], depths[ROWS], rough[QUERIES * K],
         own_rough[ROWS * K];
-    int64_t indices[ROWS * K], within, containing;
+    int64_t indices[ROWS * K], within, containing, in_cells;
 } Answers;
 
 static int count_edges(int status, odd_edges *edges, int64_t *count) {
@@ -62,6 +62,11 @@ static int use_cells(odd_options options, const odd_index *index, odd_table quer
     if (!status)
         status = odd_nearest_in_cells(options, cells, (odd_table){0}, 2, out->own_rough, indices);
     if (!status) status = odd_nearest_in_cells(options, cells, queries, 2, out->rough, indices);
+    if (!status) {
+        odd_edges *edges;
+        status = odd_containing_in_cells(options, cells, queries, out->radii, 2, INT32_MAX, &edges);
+        status = count_edges(status, edges, &out->in_cells);
+    }
     odd_cells_free(cells);
     return status;
 }

@@ -55,9 +55,10 @@ def test_the_recall_is_reached_and_reported(metric, recall):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_threads_and_precision_change_nothing(metric, monkeypatch):
+def test_threads_precision_and_instruction_set_change_nothing(metric, monkeypatch):
     results = []
-    for threads, kind in [(1, np.float32), (2, np.float64), (7, np.float32)]:
+    for threads, kind, isa in [(1, "f4", "avx512"), (2, "f8", "avx2"), (7, "f4", "portable")]:
+        monkeypatch.setenv("ODDKIT_ISA", isa)
         monkeypatch.setenv("ODDKIT_THREADS", str(threads))
         results.append(kneighbors(embeddings().astype(kind), K, metric=metric, recall=0.9))
     assert_array_equal(results[0], results[1])
@@ -83,6 +84,19 @@ def test_new_rows_reach_the_recall_even_from_elsewhere():
     assert not found.is_exact
     assert_array_equal(index.nearest(K, few[7:8]), [part[7:8] for part in found])
     assert_array_equal(pickle.loads(pickle.dumps(index)).nearest(K, few), found)
+
+
+def test_the_rows_that_count_a_new_row_as_a_neighbour_reach_the_recall():
+    index, new = Index(embeddings(), recall=0.9), embeddings(1000, seed=1)
+    radii = index.nearest(K).distances[:, -1]
+
+    def edges(k):
+        starts, indices, distances = index.balls(radii, k).containing(new, 10**6)
+        return set(zip(np.arange(1000).repeat(np.diff(starts)), indices, distances, strict=True))
+
+    found, exact = edges(K), edges(None)
+    assert found < exact
+    assert len(found) >= 0.9 * len(exact)
 
 
 def test_exact_search_is_used_where_it_is_as_quick():
@@ -173,8 +187,8 @@ def test_a_watcher_hears_of_progress_and_of_the_recall(monkeypatch):
     assert any(0 < share < 1 for share in shares)
     assert shares[-1] == 1
     assert notes == [
-        f"The neighbour search found {int(1000 * reached) / 10}% of the true neighbours of 512 sampled rows "
-        "(recall=0.95)."
+        f"The neighbour search found {int(1000 * reached) / 10}% of the true neighbours of "
+        "512 sampled rows (recall=0.95)."
     ]
 
 

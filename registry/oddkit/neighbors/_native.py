@@ -230,6 +230,12 @@ class NativeCells:
         found.is_exact = False
         return found
 
+    def containing(self, queries: Table, radii: Floats, probes: int, max_edges: int) -> Edges:
+        arguments = native.doubles(radii), probes, max_edges
+        return _range_search(
+            self.index, lib.odd_containing_in_cells, self.handle, queries, *arguments
+        )
+
 
 class NativeBalls:
     """C balls around an index's rows. It keeps the index and the radii alive."""

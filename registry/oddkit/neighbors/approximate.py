@@ -11,8 +11,10 @@ from typing import Self
 
 import numpy as np
 
+from oddkit.native import Floats
 from oddkit.neighbors._native import (
     MAX_COARSE_COLUMNS,
+    Edges,
     NativeCells,
     NativeIndex,
     Nearest,
@@ -145,7 +147,7 @@ class Approximation:
             sample, effort = self._sample, self._own_effort
         else:
             sample = _Sample.of(self.exact, self.k, queries, sample_size(self.recall))
-            effort = self._effort(queries, sample, mutual=False)
+            effort = self._effort(queries, sample, forward=True, backward=False)
         if effort is not None:
             found = self._cells.nearest(queries, effort.probes, report)
             found.recall = sample.recall_of(found)
@@ -163,6 +165,14 @@ class Approximation:
         found = self._cells.nearest(queries, effort.probes, report)
         found.recall = effort.recall
         return found
+
+    def containing(self, queries: Table, radii: Floats, max_edges: int) -> Edges | None:
+        """Find the rows that would count each query among their k nearest, given their radii.
+
+        None if exact search is as quick.
+        """
+        effort = self._reverse_effort
+        return effort and self._cells.containing(queries, radii, effort.probes, max_edges)
 
     @lazy
     def _cells(self) -> NativeCells:
@@ -189,14 +199,25 @@ class Approximation:
 
     @lazy
     def _own_effort(self) -> _Effort | None:
-        return self._effort(self.scan.rows, self._sample, mutual=True)
+        return self._effort(self.scan.rows, self._sample, forward=True, backward=True)
 
     @lazy
     def _new_effort(self) -> _Effort | None:
-        return self._effort(self.scan.rows, self._sample, mutual=False)
+        return self._effort(self.scan.rows, self._sample, forward=True, backward=False)
 
-    def _effort(self, queries: Table, sample: _Sample, mutual: bool) -> _Effort | None:
-        """The fewest visits that surely reach the recall; None if exact search is as quick."""
+    @lazy
+    def _reverse_effort(self) -> _Effort | None:
+        return self._effort(self.scan.rows, self._sample, forward=False, backward=True)
+
+    def _effort(
+        self, queries: Table, sample: _Sample, forward: bool, backward: bool
+    ) -> _Effort | None:
+        """The fewest visits that surely reach the recall; None if exact search is as quick.
+
+        A neighbour is found `forward` if the query visits its cell, and `backward` if it visits the
+        query's.
+        """
+        mutual = forward and backward
         cells, rows = self._cells, self.scan.rows
         budget = self.exact.cycles / pair_cycles(self.scan.metric, rows.shape[1]) / _DEARER_IN_CELLS
         budget *= _SHARED_KEYS if mutual else 1 / _SHARED_KEYS
@@ -209,10 +230,12 @@ class Approximation:
             cost = (
                 cells.count + sample.huddled * len(rows) + cells.sizes[ranked].mean(axis=0).cumsum()
             )
-            needed = _visits_until(ranked, cells.of_row[neighbors])
-            if mutual:
+            needed = np.full(neighbors.shape, most + 1)
+            if forward:
+                needed = _visits_until(ranked, cells.of_row[neighbors])
+            if backward:
                 home = cells.of_row[sample.positions, None]
-                needed[cells.of_row[neighbors] == home] = 0
+                needed[mutual & (cells.of_row[neighbors] == home)] = 0
                 far = (needed > 1).nonzero()
                 theirs = cells.rank(rows[neighbors[far]], most)
                 needed[far] = np.minimum(needed[far], _visits_until(theirs, home[far[0]])[:, 0])

@@ -119,7 +119,7 @@ class NeighborGraph(Neighborhoods):
 
     @lazy
     def _balls(self) -> Balls:
-        return self.index.balls(self.reach)
+        return self.index.balls(self.reach, self.nearest.distances.shape[1])
 
     def _narrow(self, k: int) -> Self:
         narrowed = object.__new__(type(self))

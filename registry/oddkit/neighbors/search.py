@@ -114,7 +114,7 @@ class Index:
         X: The rows to search among.
         metric: One of `METRICS`, as for `kneighbors`.
         copy: With `False` the index may use the memory of `X`, which then must not change.
-        recall: The share of the true neighbours that `nearest` finds. Other searches are exact.
+        recall: The share of the true neighbours that `nearest` finds. `within` is exact.
         thorough: Below a recall of 1, compare two to five times as many rows as that takes.
             Isolated rows miss more neighbours than others, and outlier scores turn on them.
     """
@@ -195,9 +195,13 @@ class Index:
         rows = self._queries(queries)
         return self._native.within(rows, _radii(radii, len(rows)), _edge_limit(max_edges))
 
-    def balls(self, radii: ArrayLike) -> "Balls":
-        """Put a ball around each indexed row, to ask which of them hold a new row."""
-        return Balls(self, radii)
+    def balls(self, radii: ArrayLike, k: int | None = None) -> "Balls":
+        """Put a ball around each indexed row, to ask which of them hold a new row.
+
+        If no ball holds more than about `k` rows, saying so lets the answer have the index's
+        recall. Otherwise it is exact.
+        """
+        return Balls(self, radii, k)
 
     def among(self, members: ArrayLike) -> Floats:
         """Return the s × s distances within each of b groups, given b × s row positions."""
@@ -211,18 +215,23 @@ class Index:
     def _nearest(
         self, k: int, queries: Table | None, exact: bool, each_alone: bool, report: Report
     ) -> Nearest:
-        # Cells hold a few hundred rows, and gain nothing where a query wants a good part of all.
-        if exact or self._scan is None or k > len(self._scan.rows) // 100:
+        if exact or (search := self._approximation_at(k)) is None:
             return self._native.nearest(k, queries, report)
-        search = self._approximation
-        if search is None or search.k != k:
-            search = Approximation(self._native, self._scan, k, self.recall, self._thorough)
-            self._approximation = search
         if queries is not None and (
             each_alone or len(queries) < _SAMPLES_WORTH_TUNING * sample_size(self.recall)
         ):
             return search.each_alone(queries, report)
         return search.measured(queries, report)
+
+    def _approximation_at(self, k: int) -> Approximation | None:
+        # Cells hold a few hundred rows, and gain nothing where a query wants a good part of all.
+        if self._scan is None or k > len(self._scan.rows) // 100:
+            return None
+        search = self._approximation
+        if search is None or search.k != k:
+            search = Approximation(self._native, self._scan, k, self.recall, self._thorough)
+            self._approximation = search
+        return search
 
     def _queries(self, queries: ArrayLike) -> Table:
         rows = _checked(queries, "queries", self._space.columns)
@@ -236,13 +245,16 @@ class Index:
 class Balls:
     """A ball around each row of an index, each with its own radius."""
 
-    def __init__(self, index: Index, radii: ArrayLike) -> None:
-        self._index = index
+    def __init__(self, index: Index, radii: ArrayLike, k: int | None = None) -> None:
+        self._index, self._k = index, k
         self._native = _native.NativeBalls(index._native, _radii(radii, len(index._native.rows)))
 
     def containing(self, queries: ArrayLike, max_edges: int) -> Edges:
         """Find the rows whose ball holds each query, in the form that `Index.within` returns."""
-        return self._native.containing(self._index._queries(queries), _edge_limit(max_edges))
+        rows, limit = self._index._queries(queries), _edge_limit(max_edges)
+        search = self._index._approximation_at(self._k) if self._k else None
+        found = search and search.containing(rows, self._native.radii, limit)
+        return found or self._native.containing(rows, limit)
 
 
 def _check_recall(recall: float) -> None:
