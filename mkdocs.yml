@@ -36,3 +36,4 @@ nav:
       - Architecture: architecture.md
       - Performance: performance.md
       - Exact search: exact-search.md
+      - Approximate search: approximate-search.md
