@@ -9,6 +9,7 @@ import pytest
 from oddkit.tables import Preparation
 
 DETECTORS = ["auto", "ecod", "knn", "iforest"]
+SEASONS = np.array(["Winter", "Spring", "Summer", "Fall"])
 DAY = pd.Timedelta(days=1)
 # Ways to write the time of a row.
 WAYS = {
@@ -22,11 +23,12 @@ WAYS = {
     "parts": lambda at: {"Year": at.year, "Month": at.month, "Day": at.day},
     "weeks": lambda at: {"month": at.month, "week_no": (at.day_of_year - 1) // 7 + 1},
     "names": lambda at: {"m": at.month_name(), "q": "Q" + at.quarter.astype(str)},
+    "seasons": lambda at: {"sold": at, "s": SEASONS[at.month % 12 // 3]},
     "periods": lambda at: {"period": at.year * 100 + at.month, "p": at.strftime("%Y-M%m")},
     "snapshots": lambda at: {"as_of": at.to_period("M").to_timestamp()},
     "seconds": lambda at: {"created_at": (at - pd.Timestamp(0)) // pd.Timedelta(seconds=1)},
     "steps": lambda at: {"step": (at - pd.Timestamp("2020")) // DAY},
-    "meter": lambda at: {"read": at, "kwh": (at - pd.Timestamp("2020")) / DAY * 7.3},
+    "meter": lambda at: {"read": at.normalize(), "kwh": ((at - pd.Timestamp("2020")) / DAY) ** 1.2},
     "two dates": lambda at: {"sold": at, "sent": at + DAY * (2 + at.minute / 20)},
 }
 
@@ -74,6 +76,7 @@ def test_other_months_are_ordinary(fit, way, detector):
         ("periods", "period", 202_500),
         ("snapshots", "as_of", pd.Timestamp("1900-01-01")),
         ("seconds", "created_at", 0),
+        ("meter", "kwh", 0),
     ],
 )
 @pytest.mark.parametrize("days", [31, 90])
@@ -108,6 +111,15 @@ def test_a_later_row_keeps_what_other_columns_depend_on(days, effect):
     later = moments("2028-03-01", 365, 500, seed=1)
     stand_ins = moved(table(moments("2025-01-01", days, 3000, seed=0)), table(later))
     np.testing.assert_allclose(1.0 * effect(stand_ins), 1.0 * effect(later), atol=0.2)
+
+
+def test_after_a_single_week_the_weekday_is_kept():
+    def table(at):
+        return pd.DataFrame({"at": at, "weekend": at.day_of_week > 4})
+
+    later = moments("2025-04-01", 7, 100, seed=1)
+    stand_ins = moved(table(moments("2025-01-06", 7, 500, seed=0)), table(later))
+    assert (stand_ins.day_of_week == later.day_of_week).all()
 
 
 def test_under_a_trend_the_last_days_stand_in():

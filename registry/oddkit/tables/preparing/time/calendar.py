@@ -17,6 +17,7 @@ _MONTHS = (
     "nov(i?emb(er|re))?", "d[eéi][cz](i?emb(er|re))?",
 )  # fmt: skip
 _WEEKDAYS = ("mon", "tue(s)?", "wed(nes)?", "thu(rs?)?", "fri", "sat(ur)?", "sun")
+_SEASONS = {"winter": 1, "spring": 2, "summer": 3, "autumn": 4, "fall": 4}
 _LETTERS = {"q": "quarter", "qtr": "quarter", "w": "week", "wk": "week", "week": "week"}
 _LETTERS |= {"m": "month", "p": "month", "h": "quarter", "fy": "year", "cy": "year"}
 
@@ -91,6 +92,8 @@ def read_label(label: object) -> tuple[float, str | None]:
             numbers.append(int(token))
         elif token in _LETTERS:
             part = _LETTERS[token]
+        elif token in _SEASONS:
+            numbers, part = [_SEASONS[token], *numbers], "quarter"
         elif month := [n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, token)]:
             numbers, part = month + numbers, "month"
         elif day := [

@@ -99,10 +99,11 @@ def _effects(dates: np.ndarray, others: np.ndarray, span: float) -> dict[str, fl
     others = others - others.mean(axis=0)
     time = (dates - dates.mean()) / (dates.std() or 1)
     slopes = time @ others / len(time)
+    slopes *= not 4 <= span < 13  # In one week, what looks like a trend is the weekend.
     effects = {"trend": (slopes**2).max() - 10 / len(time)}
     others = others - time[:, None] * slopes
     for name, way, needed in (
-        ("weekday", "weekday from 0", 7),
+        ("weekday", "weekday from 0", 4),
         ("monthday", "day", 55),
         ("season", "month", 330),
     ):

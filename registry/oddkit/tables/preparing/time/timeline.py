@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _ROWS = 5000
 _MOST_OTHERS = 100
 _MAIN_LEVELS = 3
+_KNOTS = np.linspace(0, 1, 101)
 _MOMENT_NAME = re.compile(r"(time|timestamp|ts|epoch|date|created|updated|\bat)\b")
 _YEAR_NAME = re.compile(r"(time|date|year|period)\b")
 _COARSE_TO_FINE = (
@@ -39,17 +40,33 @@ _SECONDS = (6e8, 2.2e9)  # 1989 to 2039
 
 @dataclass(frozen=True)
 class Hand:
-    """A column that a clock drives: about `at_zero + per_day * day`, from `least` to `greatest`."""
+    """A column that a clock drives: about `at_zero + per_day * day`.
+
+    Attributes:
+        days: Some of the clock's training times, from the first to the last.
+        readings: What the column has at each.
+    """
 
     position: int
     per_day: float
     at_zero: float
-    least: float
-    greatest: float
+    days: list[float]
+    readings: list[float]
 
     def day(self, values: np.ndarray) -> np.ndarray:
         """The clock's time, as this column tells it."""
         return (values[:, self.position] - self.at_zero) / self.per_day
+
+    def advance(self, values: np.ndarray, days: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """What a counter has gained since the stand-in day, which lies `offsets` before `days`.
+
+        Its pace may have changed by half. One that starts again each month has gained nothing.
+        """
+        ahead = self.day(values) - days
+        gained = values[:, self.position] - np.interp(days - offsets, self.days, self.readings)
+        runs_on = np.abs(ahead) < np.abs(ahead + offsets)
+        is_on_course = np.abs(ahead) < np.abs(offsets) / 2
+        return np.where(is_on_course, gained, np.where(runs_on, offsets * self.per_day, 0))
 
 
 @dataclass(frozen=True)
@@ -71,15 +88,19 @@ class Group:
         days = self.dates[0].day(values)
         for hand in self.dates[1:]:  # Where the first date is missing or impossible.
             own = values[:, hand.position]
-            tells = ~self.clock.possible(days) & ((own < hand.least) | (own > hand.greatest))
+            is_unseen = (own < hand.readings[0]) | (own > hand.readings[-1])
+            tells = ~self.clock.possible(days) & is_unseen
             days = np.where(tells, hand.day(values), days)
         offsets = self.clock.offsets(days)
         for hand in self.dates:
             is_far = np.abs(hand.day(values) - days) > 100 * YEAR  # 9999-12-31 stays that.
             values[:, hand.position] -= np.where(is_far, 0, offsets * hand.per_day)
-        for hand in self.counters:  # One that starts again each month needs no moving.
-            runs_on = np.abs(hand.day(values) - days) < np.abs(hand.day(values) - days + offsets)
-            values[:, hand.position] -= np.where(runs_on, offsets * hand.per_day, 0)
+        taken: dict[float, np.ndarray] = {}
+        for hand in self.counters:
+            # This reading and the last one must keep their difference.
+            twins = [own for rate, own in taken.items() if 0.9 < rate / hand.per_day < 1.1]
+            taken[hand.per_day] = twins[0] if twins else hand.advance(values, days, offsets)
+            values[:, hand.position] -= taken[hand.per_day]
 
 
 @dataclass(frozen=True)
@@ -117,7 +138,8 @@ class Timeline:
             free = [position for position in free if position not in counters]
             others = [p for p in range(len(columns)) if p not in {*members, *counters, *owned}]
             clock = Clock.fit(days[members[0]], time, _standardised(some, columns, others))
-            groups.append(Group(clock, _hands(lines, values), _hands(counters, values)))
+            hands = (_hands(each, values, time, some) for each in (lines, counters))
+            groups.append(Group(clock, *hands))
         return cls(groups, parts)
 
     @property
@@ -237,11 +259,17 @@ def _line(time: np.ndarray, values: np.ndarray) -> tuple[float, float] | None:
     return (float(slope), _middle(values - slope * time)) if slope else None
 
 
-def _hands(lines: Mapping[int, tuple[float, float]], values: np.ndarray) -> list[Hand]:
-    return [
-        Hand(p, *line, float(np.nanmin(values[:, p])), float(np.nanmax(values[:, p])))
-        for p, line in lines.items()
-    ]
+def _hands(
+    lines: Mapping[int, tuple[float, float]], values: np.ndarray, time: np.ndarray, some: np.ndarray
+) -> list[Hand]:
+    hands = []
+    for position, (slope, intercept) in lines.items():
+        both = ~np.isnan(time + some[:, position])
+        days, readings = (np.quantile(own[both], _KNOTS) for own in (time, some[:, position]))
+        readings[[0, -1]] = np.nanmin(values[:, position]), np.nanmax(values[:, position])
+        ordered = readings if slope > 0 else readings[::-1]
+        hands.append(Hand(position, slope, intercept, days.tolist(), ordered.tolist()))
+    return hands
 
 
 def _standardised(some: np.ndarray, columns: Sequence[Column], others: list[int]) -> np.ndarray:
