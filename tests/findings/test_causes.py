@@ -88,3 +88,15 @@ def test_a_sensor_stuck_at_an_everyday_value_stands_out_though_no_row_does(rng):
     )
     assert finding.rows.tolist() == list(range(600, 630))
     assert finding.reason.startswith("load 51.2 in 30 rows running, from index 600")
+
+
+@pytest.mark.parametrize("is_zero", [False, True])
+def test_balances_that_all_miss_a_fee_or_are_all_zero_are_one_finding(loans, rng, is_zero):
+    broken, fees = list(range(50, 1050, 50)), rng.uniform(100, 900, 20).round(2)
+    loans.loc[broken, "balance"] = 0 if is_zero else loans.balance[broken] + fees
+    assert oddkit.score(loans).findings.rows[0] == broken
+
+
+def test_a_stretch_in_another_unit_is_one_finding(weather):
+    weather.loc[400:439, "temp"] = weather.temp[400:440] * 1.8 + 32
+    assert oddkit.score(weather).findings.rows[0] == list(range(400, 440))

@@ -1,6 +1,7 @@
 """Telling which of the leading rows are odd for one and the same cause.
 
-One cause is one value, one level or one broken relation. Being odd in one column is not enough.
+One cause is one value, one level, one broken relation or one stretch of rows.
+Being odd in one column is not enough.
 """
 
 import functools
@@ -24,6 +25,8 @@ _BY_CHANCE = 1e-3
 _FAINT = 2.0  # A cell with less surprise than this is no evidence of a cause.
 _GROSS, _AS_ODD = 8.0, 0.6
 _FEWEST_BREACHES = 15
+_LARGEST_BREACH = 5  # In median misses of the rows that break a relation in one direction.
+_FEWEST_ON_END, _LARGEST_STEP = 25, 3
 _ROUNDING = 0.005
 _FEWEST_NEAR = 6
 _MOST_CROWDS = 10
@@ -129,12 +132,13 @@ def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
     for (name, _), among in alike.items():
         if len(among) > 1:
             yield from _causes_in_column(leads, np.array(among), place[name], shares)
+            yield from _stretches(leads, np.array(among))
     exact = [at for at, (first, *_) in enumerate(leads.reasons) if first.kind == "relation"]
     terms = [
         frozenset([leads.reasons[at][0].column, *leads.reasons[at][0].rests_on]) for at in exact
     ]
     for _, own in _equal(terms, np.array(exact), _FEWEST):
-        yield from _breaches([leads.reasons[at] for at in own], own)
+        yield from _breaches(leads, own)
 
 
 def _causes_in_column(
@@ -167,6 +171,15 @@ def _causes_in_column(
             yield Cause(among[own], Shared(column, low, among[own], high), fewest=_FEWEST_NEAR)
 
 
+def _stretches(leads: Leads, among: np.ndarray) -> Iterator[Cause]:
+    """Many rows on end that are off in the same way, as while a sensor gave Fahrenheit."""
+    among = among[np.argsort(leads.rows[among])]
+    for own in np.split(among, 1 + np.flatnonzero(np.diff(leads.rows[among]) > _LARGEST_STEP)):
+        if len(own) >= _FEWEST_ON_END:
+            breach = "in the same direction, one after another"
+            yield Cause(np.sort(own), breach=breach, fewest=_FEWEST_ON_END, exactness=0.9)
+
+
 def _as_odd(among: np.ndarray, leads: Leads) -> Iterator[np.ndarray]:
     """Split rows so that a gross error is not told together with what is merely unusual."""
     surprises = np.array([min(leads.reasons[at][0].surprise, _GROSS) for at in among])
@@ -193,11 +206,12 @@ def _crowds(values: np.ndarray, room: np.ndarray, fewest: int) -> Iterator[np.nd
         left = left[~np.isin(left, crowd)]
 
 
-def _breaches(reasons: list[list[Reason]], among: np.ndarray) -> Iterator[Cause]:
+def _breaches(leads: Leads, among: np.ndarray) -> Iterator[Cause]:
     """Rows break a relation in the same way by one amount, by one factor, or in great numbers.
 
     Any term of a sum may get the blame, so rows are compared in the one that mostly does.
     """
+    reasons = [leads.reasons[at] for at in among]
     [(term, _)] = Counter(own[0].column for own in reasons).most_common(1)
     cells = [next((each for each in own if each.column == term), NO_CELL) for own in reasons]
     value, expected = np.array([(cell.value, cell.expected) for cell in cells]).T
@@ -208,7 +222,9 @@ def _breaches(reasons: list[list[Reason]], among: np.ndarray) -> Iterator[Cause]
     for words, sizes in ways.items():
         for own in _crowds(sizes, _ROUNDING * np.abs(sizes), _FEWEST):
             yield Cause(among[own], breach=words, exactness=1.25)
-    for _, own in _equal((value > expected).tolist(), among, _FEWEST_BREACHES):
+    for _, same in _equal((value > expected).tolist(), np.arange(len(among)), _FEWEST_BREACHES):
+        misses = np.abs(value - expected)[same]
+        own = among[same[misses <= _LARGEST_BREACH * np.median(misses)]]
         yield Cause(own, breach="in the same direction", fewest=_FEWEST_BREACHES, exactness=0)
 
 

@@ -123,7 +123,9 @@ class Examiner:
         members, apart = self.excerpt.typed(judged), []
         if expectations and len(judged) > 2:
             outscoring = self.scores[judged] > highest_usual(self.scores[group.rows])
-            apart = strays(members, group.shared and group.shared.column, outscoring, expectations)
+            blamed = self.reasons(judged[:1])[0][0].column or ""
+            shared = group.shared.column if group.shared else list(self._columns).index(blamed)
+            apart = strays(members, shared, outscoring, expectations)
         strayed = judged[[stray.member for stray in apart]]
         if len(rows := np.setdiff1d(group.rows, strayed)) < 2:
             return list(self._alone(judged)), []
@@ -154,15 +156,19 @@ class Examiner:
         """A group as one finding. `highest` is some of its rows, the oddest first."""
         score, oddest = next(self._alone(highest[:1]))
         shared = group.shared and self._cell(group.shared, oddest.row)
+        own = [reason for reason in oddest.blamed if shared and reason.column == shared.column]
+        if own and shared and not shared.is_level:  # Of its odd cells, the shared one is quoted.
+            oddest = wording.lone(oddest.row, own, self._columns, oddest.stands_out)
         finding = wording.group(oddest, group.rows, shared, group.breach)
         if shared is None:
             return Placed(score, finding)
         if group.stuck:
             return Placed(score, wording.stuck(finding, shared, group.stuck))
-        if shared.column != oddest.column:  # An ordinary level has ordinary rows.
+        if shared.column != finding.blamed[0].column:  # An ordinary level has ordinary rows.
             is_past = self.scores[group.rows] > self.cutoff
             finding = replace(finding, stands_out=bool(is_past.mean() >= 0.5))
-        if group.is_whole and (shared.column != oddest.column or shared.is_level):
+        is_plain = finding.blamed[0].column == shared.column and not shared.is_level
+        if group.is_whole and not is_plain and finding.blamed[0].kind != "relation":
             members = self.excerpt.typed(highest)
             finding = wording.set_apart(finding, members, self.shares.usual, shared)
         return Placed(score, finding)

@@ -21,20 +21,33 @@ class Stray(NamedTuple):
 
 
 def strays(
-    members: TypedTable, shared: int | None, outscoring: np.ndarray, expectations: Expectations
+    members: TypedTable, shared: int, outscoring: np.ndarray, expectations: Expectations
 ) -> list[Stray]:
-    """The members that have more wrong with them than what they share in this column.
+    """The members that have more wrong with them than what they share in this column."""
+    odd, surprise, is_outside = _odd_cells(members, outscoring, expectations)
+    if members.columns[shared].levels is None and odd.any() and np.median(surprise[:, shared]) > 1:
+        # A stuck reading makes the honest ones beside it look wrong.
+        still_odd, surprise, _ = _odd_cells(members.without((shared,)), outscoring, expectations)
+        odd &= still_odd
+    # Of two cells that contradict each other, the one that is unlike the other members' is wrong.
+    worst = np.where(odd, surprise + 1000 * is_outside, -1).argmax(axis=1)
+    return [
+        Stray(member, worst[member], surprise[member, worst[member]])
+        for member in np.flatnonzero(odd.any(axis=1)).tolist()
+    ]
 
-    Such a cell surprises more than the other members' do: by more than the luck of so many cells
+
+def _odd_cells(
+    members: TypedTable, outscoring: np.ndarray, expectations: Expectations
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which cells are odd among the members', their surprise, and which are out of their range.
+
+    An odd cell surprises more than the other members' do: by more than the luck of so many cells
     explains, or by less if its row is also `outscoring` theirs. In a column where all of them
-    surprise, its value and its miss must be far from theirs.
+    surprise, its miss must be far from theirs.
     """
     expected = expectations.expect(members)
     is_number = np.array([column.levels is None for column in members.columns])
-    if shared is not None and is_number[shared] and np.median(expected.surprise[:, shared]) > 1:
-        # A stuck reading would make the honest ones beside it look wrong.
-        members = members.without((shared,))
-        expected = expectations.expect(members)
     usual = np.quantile(expected.surprise, 0.75, axis=0, method="lower")
     luck = np.log10(members.values.size) + 1
     margin = np.where(outscoring, min(_SURPRISING, luck), luck)
@@ -43,18 +56,10 @@ def strays(
         width = np.nan_to_num(np.nanmedian(expected.high - expected.low, axis=0))
         far = _beyond(members.values - expected.middle, width)
         outside = _beyond(members.values, width)
-    unlike = (np.minimum(far, outside) > _VERY_FAR) & (usual > _SURPRISING)
-    unlike &= len(members) >= _FEWEST_FOR_A_RANGE
-    # Where the members surprise no one, a surprise is unlike them however small the miss.
     surprising &= ~is_number | (far > _FAR) | (usual <= _SURPRISING)
-    odd = surprising | (unlike & is_number)
-    # Of two cells that contradict each other, the one that is unlike the other members' is wrong.
-    is_outside = is_number & (outside > _FAR / 2)
-    worst = np.where(odd, expected.surprise + 1000 * is_outside, -1).argmax(axis=1)
-    return [
-        Stray(member, worst[member], expected.surprise[member, worst[member]])
-        for member in np.flatnonzero(odd.any(axis=1)).tolist()
-    ]
+    unlike = is_number & (np.minimum(far, outside) > _VERY_FAR) & (usual > _SURPRISING)
+    unlike &= len(members) >= _FEWEST_FOR_A_RANGE
+    return surprising | unlike, expected.surprise, is_number & (outside > _FAR / 2)
 
 
 def highest_usual(scores: np.ndarray) -> float:
