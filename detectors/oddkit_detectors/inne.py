@@ -36,6 +36,7 @@ class INNEDetector(Detector):
 
     name = "inne"
     capabilities = ("scores-new-rows", "stores-state")
+    score_limit = 1.0
     complexity = "O(n t m d) time for t samples of m rows; O(n + t m d) memory"
     references = (
         Reference(

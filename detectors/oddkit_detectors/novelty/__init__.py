@@ -59,7 +59,6 @@ class NoveltyDetector(Detector):
         "scores-new-rows",
         "deterministic",
         "column-scale-invariant",
-        "held-out-scores",
         "stores-state",
     )
     complexity = "The neighbour search: O(n log n) to O(n² d) time; O(n d) memory"
