@@ -133,11 +133,12 @@ def _candidates(leads: Leads, shares: Shares) -> Iterator[Cause]:
         if len(among) > 1:
             yield from _causes_in_column(leads, np.array(among), place[name], shares)
             yield from _stretches(leads, np.array(among))
-    exact = [at for at, (first, *_) in enumerate(leads.reasons) if first.kind == "relation"]
-    terms = [
-        frozenset([leads.reasons[at][0].column, *leads.reasons[at][0].rests_on]) for at in exact
-    ]
-    for _, own in _equal(terms, np.array(exact), _FEWEST):
+    terms = {
+        at: frozenset([first.column, *first.rests_on])
+        for at, (first, *_) in enumerate(leads.reasons)
+        if first.kind == "relation" and first.surprise >= _FAINT
+    }
+    for _, own in _equal(list(terms.values()), np.array(list(terms)), _FEWEST):
         yield from _breaches(leads, own)
 
 
