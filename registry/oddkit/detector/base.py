@@ -1,13 +1,10 @@
 """The base class of every detector: it keeps the contract, so that a subclass is only a formula."""
 
 import contextlib
-import copy
 import dataclasses
-import functools
 import inspect
-import json
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast, dataclass_transform
 
 import numpy as np
@@ -15,19 +12,15 @@ from sklearn.base import BaseEstimator, OutlierMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from oddkit.detector import held_out
-from oddkit.detector.inputs import INPUTS, Intake
+from oddkit.detector.declarations import Declarations
+from oddkit.detector.inputs import Intake
 from oddkit.detector.parameters import (
-    Schema,
-    Validator,
-    check_values,
     parameter,
-    schema_of,
     with_positional,
 )
-from oddkit.detector.references import Reference
 from oddkit.detector.tail import tail_cutoff
 from oddkit.detector.threshold import Threshold
-from oddkit.errors import TooFewRows, check_choice
+from oddkit.errors import TooFewRows
 from oddkit.neighbors import NeighborGraph
 
 _LARGEST = np.finfo(np.float64).max
@@ -59,26 +52,12 @@ class Search(NamedTuple):
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(parameter,))
 @dataclasses.dataclass(kw_only=True, repr=False, eq=False)
-class Detector(OutlierMixin, BaseEstimator):
+class Detector(Declarations, OutlierMixin, BaseEstimator):
     """A scikit-learn estimator whose scores are higher for more unusual rows.
 
     A subclass declares its metadata and parameters, and writes `learn` and `score_rows`.
 
     Attributes:
-        name: Its name in the registry and in configs.
-        takes: What `learn` and `score_rows` work from: `matrix`, `graph` or `table`.
-        revision: Raise it when a release changes the scores on purpose. Older saved models then
-            open with a warning, where otherwise they are refused.
-        score_limit: A bound that its score approaches as a row moves away, if there is one.
-        state_holds_rows: False if no training row can be read from its state. Saving says which.
-        positional: The parameters that may also be given by position, in that order.
-        capabilities: Names from `oddkit.CAPABILITIES`.
-        complexity: How time and memory grow with n rows and d columns.
-        references: The publications that define it.
-        contract_exceptions: For a wrapper around another library, each part of the contract that
-            it cannot keep, with the reason.
-        requires: Modules that it imports only to fit. A benchmark imports them before it starts
-            the clock, and redoes the cells when their package changes version.
         columns_: The training frame's column labels, of any type; None after an array.
         outlier_scores_: The training rows' scores.
         threshold_: The `contamination` quantile of the training rows' `decision_function`, or
@@ -87,17 +66,6 @@ class Detector(OutlierMixin, BaseEstimator):
         expectations_: Its own model of each column given the others, which reasons then use.
     """
 
-    name: ClassVar[str]
-    takes: ClassVar[str] = "matrix"
-    revision: ClassVar[int] = 1
-    score_limit: ClassVar[float] = np.inf
-    state_holds_rows: ClassVar[bool] = True
-    positional: ClassVar[Sequence[str]] = ()
-    capabilities: ClassVar[Sequence[str]] = ()
-    complexity: ClassVar[str] = ""
-    references: ClassVar[Sequence[Reference]] = ()
-    contract_exceptions: ClassVar[Mapping[str, str]] = {}
-    requires: ClassVar[Sequence[str]] = ()
     _is_member = False  # Its holder gives the warnings.
     _held_out = _sole_row = cast(Any, None)
     expectations_ = cast(Any, None)
@@ -268,49 +236,6 @@ class Detector(OutlierMixin, BaseEstimator):
         self.restore(state["own"])
         return self._set_threshold()
 
-    # What a detector says about itself.
-
-    @classmethod
-    def get_parameter_schema(cls) -> dict[str, Schema]:
-        """Return each parameter's JSON Schema: type, default, limits and description."""
-        schema = copy.deepcopy(schema_of(cls))
-        schema["contamination"] = schema.pop("contamination")  # The method's own come first.
-        return schema
-
-    @classmethod
-    def get_capabilities(cls) -> list[str]:
-        """Return the promises that it makes, as names from `oddkit.CAPABILITIES`."""
-        return list(cls.capabilities)
-
-    @classmethod
-    def get_complexity(cls) -> str:
-        """Return how its time and memory grow."""
-        return cls.complexity
-
-    @classmethod
-    def get_references(cls) -> list[str]:
-        """Return citations of the publications that define it."""
-        return [str(reference) for reference in cls.references]
-
-    @classmethod
-    def get_revision(cls) -> int:
-        """Return its `revision`, plus the number of times that a base class has been revised."""
-        return 1 + sum(vars(base).get("revision", 1) - 1 for base in cls.__mro__)
-
-    @classmethod
-    def check_parameters(cls, params: Mapping[str, Any]) -> None:
-        """Raise `InputError` unless the schema allows every one of `params`."""
-        check_values(getattr(cls, "name", cls.__name__), cls._validators(), params)
-
-    @classmethod
-    def check_declarations(cls) -> None:
-        """Raise if the metadata is so malformed that it would break a listing or a config."""
-        schema = cls.get_parameter_schema()
-        json.dumps([schema, cls.get_capabilities(), cls.get_complexity(), cls.get_references()])
-        Validator.check_schema({"properties": schema})
-        if not isinstance(cls.takes, property):
-            check_choice(cls.takes, list(INPUTS), "takes")
-
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         shown = [
             f"{name}={getattr(self, name, None)!r}"
@@ -334,11 +259,6 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "threshold_" in vars(self)
-
-    @classmethod
-    @functools.cache
-    def _validators(cls) -> dict[str, Any]:
-        return {name: Validator(schema) for name, schema in cls.get_parameter_schema().items()}
 
     def _fit(self, X: Any, learn: Callable[[Any], np.ndarray], trusted: bool = False) -> Self:
         self.check_parameters({name: getattr(self, name) for name in self._validators()})
