@@ -309,3 +309,15 @@ def test_a_workbook_shows_percentages_and_currencies_as_the_file_did(tmp_path):
     rate, cost, *_ = openpyxl.load_workbook(tmp_path / "out.xlsx")["rows"][6]
     assert (rate.value, rate.number_format[-1]) == (0.042, "%")
     assert (cost.value, cost.number_format) == (16.5, "\\$General")
+
+
+def test_a_broken_column_is_told_as_such_and_not_as_gaps(claims):
+    table = pd.read_csv(claims)
+    model = oddkit.score(table[:400], top=0).model
+    later = table[460:].assign(amount=table.amount * 100)
+    ranking = oddkit.score(later, model=model, fail_above=0.05, report="r.html")
+    assert ranking.verdict == "1 finding stands out, in 1 whole column."
+    text = " ".join(Page("r.html").text.split())
+    assert "broken: see its finding" in text
+    assert "amount: the expected range" in text
+    assert "The gate FAILED" in text

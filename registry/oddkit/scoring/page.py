@@ -93,18 +93,15 @@ def _summary(ranking: Ranking) -> list[dict[str, Any]]:
     summary, values = [], actual(survey.sample.table)
     for column in columns[:_MOST_SUMMARISED]:
         at, own = places.get(column.name), found[column.name]
-        summary.append(
-            {
-                "name": column.name,
-                "kind": column.kind,
-                "holds": f"left out: {column.remark}"
-                if at is None
-                else _usual(column, values[:, at]),
-                "gaps": None if at is None else int(survey.gaps[at]),
-                "findings": len(own),
-                "rows": len(union([finding.rows for finding in own])),
-            }
-        )
+        told = {"name": column.name, "kind": column.kind, "findings": len(own), "gaps": None}
+        told["rows"] = len(union([finding.rows for finding in own]))
+        if any(finding.kind == "shift" for finding in own):
+            told |= {"rows": None, "holds": "broken: see its finding"}
+        elif at is None:
+            told["holds"] = f"left out: {column.remark}"
+        else:
+            told |= {"gaps": int(survey.gaps[at]), "holds": _usual(column, values[:, at])}
+        summary.append(told)
     return summary
 
 

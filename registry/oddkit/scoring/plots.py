@@ -46,9 +46,11 @@ class Levels(NamedTuple):
     levels: list[tuple[str, int, float, bool]]
 
 
-def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels:
+def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels | None:
     """A finding's value among the rows it was compared with, or its rows' place in the file."""
     explainer, row = ranking.examiner.explainer, np.array([finding.row])
+    if finding.kind == "shift":
+        return _shift(finding)
     if finding.kind == "row":
         return scores(ranking, ranking.row_scores[row][0], "this row")
     name = finding.blamed[0].column if finding.blamed else finding.column
@@ -133,6 +135,15 @@ def _levels(caption: str, column: Column, codes: np.ndarray, own: int, kind: str
         for code in [*usual[: _MOST_LEVELS - 1], own]
     ]
     return Levels(caption, levels)
+
+
+def _shift(finding: Finding) -> Histogram | None:
+    """The figure that has moved beside its range in the training rows, if these are numbers."""
+    ends, value = (finding.expected_low, finding.expected_high), finding.value
+    if not all(isinstance(each, float) for each in (*ends, value)):
+        return None
+    caption = f"{finding.column}: the expected range, and what came"
+    return _among(caption, np.linspace(*ends, 20 * _BINS), value, "{:,.6g}".format, np.sign)
 
 
 def _whereabouts(finding: Finding, length: int) -> Histogram:

@@ -98,9 +98,10 @@ class Ranking:
         if any(finding.kind == "more" for finding in standing):
             count = f"At least {count}"
         verb = "stands" if len(standing) == 1 else "stand"
-        if not len(self.stands_out):
-            return f"{count} {verb} out in {table}."
-        return f"{count} {verb} out, in {len(self.stands_out):,} of {table}."
+        broken = sum(finding.kind == "shift" for finding in standing)
+        places = [counted(broken, "whole column")] * bool(broken)
+        places += [f"{len(self.stands_out):,} of {table}"] * bool(len(self.stands_out))
+        return f"{count} {verb} out, in {' and '.join(places)}."
 
     @functools.cached_property
     def identifying(self) -> list[str]:
