@@ -14,7 +14,9 @@ Panels panels_take(Arena *arena, Job *job, int metric, int64_t rows, int64_t col
     };
     if (kind == COARSE_PANELS) panels.totals = TAKE(arena, job, int32_t, rows);
     if (kind != SCAN_PANELS) return panels;
-    panels.active = TAKE(arena, job, int32_t, rows / QUAD * (width + 1));
+    panels.active = TAKE(arena, job, ActiveWords, rows / QUAD);
+    panels.word_lists = TAKE(arena, job, int32_t, (rows / QUAD + 1) * width);
+    for (int64_t w = 0; panels.word_lists && w < width; w++) panels.word_lists[w] = w * PANEL;
     panels.occupied = TAKE(arena, job, uint64_t, rows *occupied_words(columns));
     panels.hashes = TAKE(arena, job, uint64_t, rows);
     return panels;
@@ -37,8 +39,7 @@ static bool is_sparse(const odd_table *table, const Panels *panels) {
 static double mean_active_words(const odd_table *table, const Panels *panels) {
     double sum = 0;
     for (int i = 0; i < SAMPLES; i++)
-        sum +=
-            panels->active[sample_position(i, SAMPLES, table->rows) / QUAD * (panels->width + 1)];
+        sum += panels->active[sample_position(i, SAMPLES, table->rows) / QUAD].count;
     return sum / SAMPLES;
 }
 

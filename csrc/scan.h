@@ -11,14 +11,21 @@ enum { PANEL = 16, QUAD = 4 };
  * panel a word is four columns as 8-bit integers: twice as quick, but its keys prove nothing. */
 enum { SCAN_PANELS, FINE_PANELS, COARSE_PANELS };
 
+/* The words that are not zero in all four rows of a quad, as offsets from a row's first. */
 typedef struct {
-    int64_t width;      /* words to a row */
-    int32_t *words;     /* by panel, word, row */
-    float *steps;       /* what one unit of a row's integers is worth */
-    float *offsets;     /* added to a row's keys: its squared length, or infinity to hide it */
-    float *lengths;     /* for the row's gauge */
-    int32_t *active;    /* by quad: a count, then the words that are not zero in all four rows */
-    uint64_t *occupied; /* by row: a bit for each 8 columns, clear if they equal the origin's */
+    const int32_t *at;
+    int64_t count;
+} ActiveWords;
+
+typedef struct {
+    int64_t width;       /* words to a row */
+    int32_t *words;      /* by panel, word, row */
+    float *steps;        /* what one unit of a row's integers is worth */
+    float *offsets;      /* added to a row's keys: its squared length, or infinity to hide it */
+    float *lengths;      /* for the row's gauge */
+    ActiveWords *active; /* by quad */
+    int32_t *word_lists; /* all words in turn, which dense quads share; then room for each quad's */
+    uint64_t *occupied;  /* by row: a bit for each 8 columns, clear if they equal the origin's */
     uint64_t *hashes;
     int32_t *totals; /* by row, the sum of its integers; only coarse panels have these */
 } Panels;

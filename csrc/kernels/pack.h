@@ -2,7 +2,7 @@
 
 #define LARGEST_INTEGER 32767
 #define LARGEST_BYTE 127
-#define ROUNDER 0x1.8p52     /* adding it leaves the nearest integer in the low bits */
+#define ROUNDER 0x1.8p52     /* adding it and taking it away leaves the nearest integer */
 #define SHORTEST_ROW 0x1p-40 /* a shorter one is rounded to zero */
 
 /* Columns go in groups of SUMS, and a group that equals the origin's costs next to nothing. */
@@ -12,6 +12,7 @@ typedef struct {
     double *room;
     int32_t *starts; /* the first columns of one row's other groups */
     double *scaled;  /* their values in the frame */
+    int32_t *whole;  /* and as integers */
     int64_t groups;
 } Packer;
 
@@ -22,6 +23,7 @@ static Packer packer_open(Worker *worker, const odd_index *index, const odd_tabl
                     row_room(worker, table),
                     TAKE(&worker->scratch, worker->job, int32_t, padded / SUMS + 1),
                     TAKE(&worker->scratch, worker->job, double, padded),
+                    TAKE(&worker->scratch, worker->job, int32_t, padded),
                     0};
 }
 
@@ -93,25 +95,26 @@ INLINE double largest_coordinate(const Packer *packer) {
 /* Rounds the row to whole steps, as integers of so many bytes. */
 INLINE void write_integers(int bytes, Packer packer, float step, const Panels *panels,
                            int64_t slot) {
-    typedef uint8_t singles __attribute__((vector_size(DOUBLE_LANES)));
-    typedef uint16_t pairs __attribute__((vector_size(2 * DOUBLE_LANES)));
-    int32_t *words = words_of(panels, slot);
-    int64_t width = panels->width;
+    int32_t *words = words_of(panels, slot), *restrict whole = packer.whole;
+    int64_t width = panels->width, count = packer.groups * SUMS;
     double per_step = 1.0 / step;
     vd squares = {0}, total = {0};
+    for (int64_t j = 0; j < count; j += DOUBLE_LANES) {
+        typedef int32_t narrowed __attribute__((vector_size(4 * DOUBLE_LANES)));
+        vd rounded = vd_load(packer.scaled + j) * per_step + ROUNDER - ROUNDER;
+        squares += rounded * rounded, total += rounded;
+        narrowed integers = __builtin_convertvector(rounded, narrowed);
+        memcpy(whole + j, &integers, sizeof integers);
+    }
+    int8_t *narrow = (int8_t *)packer.scaled;
+    for (int64_t j = 0; j < count; j++)
+        if (bytes == 1) narrow[j] = whole[j];
+        else ((int16_t *)narrow)[j] = whole[j];
     for (int64_t group = 0; group < packer.groups; group++) {
-        char rounded[2 * SUMS];
-        UNROLLED_FOR (int lane = 0; lane < SUMS; lane += DOUBLE_LANES) {
-            vd shifted = vd_load(packer.scaled + group * SUMS + lane) * per_step + ROUNDER;
-            squares += (shifted - ROUNDER) * (shifted - ROUNDER), total += shifted - ROUNDER;
-            singles narrow = __builtin_convertvector((vu)shifted, singles);
-            pairs wide = __builtin_convertvector((vu)shifted, pairs);
-            memcpy(rounded + lane * bytes, bytes == 1 ? (void *)&narrow : &wide,
-                   DOUBLE_LANES * bytes);
-        }
         int64_t word = packer.starts[group] / 4 * bytes;
         UNROLLED_FOR (int i = 0; i < SUMS / 4 * bytes; i++)
-            if (word + i < width) memcpy(words + (word + i) * PANEL, rounded + 4 * i, 4);
+            if (word + i < width)
+                memcpy(words + (word + i) * PANEL, narrow + group * SUMS * bytes + 4 * i, 4);
     }
     panels->steps[slot] = step;
     panels->offsets[slot] = (double)step * step * vd_sum(squares);
@@ -138,15 +141,19 @@ static void pack_row(Packer *packer, const double *row, const Panels *panels, in
     else write_integers(2, *packer, float_above(length / LARGEST_INTEGER), panels, slot);
 }
 
+/* A dense table never touches the room for its own lists, which then costs no memory. */
 static void list_active_words(const Packer *packer, const Panels *panels, int64_t slot) {
     const int32_t *words = words_of(panels, slot);
-    int32_t *active = panels->active + slot / QUAD * (panels->width + 1), count = 0;
+    int32_t *list = packer->whole, count = 0;
     bool skips_zeros = has_squared_keys(packer->index->metric);
     for (int64_t w = 0; w < panels->width; w++, words += PANEL) {
-        active[1 + count] = w * PANEL;
+        list[count] = w * PANEL;
         count += !skips_zeros | !!(words[0] | words[1] | words[2] | words[3]);
     }
-    active[0] = count;
+    int32_t *kept = panels->word_lists;
+    if (count && list[count - 1] != kept[count - 1])
+        kept = memcpy(kept + (slot / QUAD + 1) * panels->width, list, count * sizeof *list);
+    panels->active[slot / QUAD] = (ActiveWords){kept, count};
 }
 
 /* Fills `slots` slots from `first` on: with `count` rows, taken from position `from` of a list or

@@ -27,15 +27,16 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
     }
     UNROLLED_FOR (int v = 0; v < vectors; v++)
         row_words[v] = words_of(rows.panels, row + v * LANES);
-    const int32_t *active = gathers ? NULL : queries.panels->active + query / QUAD * (width + 1);
+    ActiveWords active =
+        gathers ? (ActiveWords){NULL, width} : queries.panels->active[query / QUAD];
 
     vi sums[QUAD][TILE_VECTORS] = {0};
     if (metric == BYTE_PRODUCTS)
         UNROLLED_FOR (int v = 0; v < vectors; v++)
             UNROLLED_FOR (int q = 0; q < QUAD; q++)
                 sums[q][v] = vi_load(rows.panels->totals + row + v * LANES) * -BYTE_BIAS;
-    for (int64_t i = 0, count = gathers ? width : active[0]; i < count; i++) {
-        int64_t at = gathers ? i * PANEL : active[1 + i];
+    for (int64_t i = 0; i < active.count; i++) {
+        int64_t at = gathers ? i * PANEL : active.at[i];
         vi word[TILE_VECTORS];
         UNROLLED_FOR (int v = 0; v < vectors; v++) word[v] = vi_load(row_words[v] + at);
         UNROLLED_FOR (int q = 0; q < QUAD; q++) {
