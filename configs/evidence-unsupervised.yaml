@@ -12,8 +12,8 @@ protocol: all-rows
 seeds: 3
 metrics: [roc_auc, average_precision]
 detectors: [
-  abod, auto, cblof, cof, ecod, ensemble, hbos, iforest, inflo, inne, knn, l1depth, ldof, lof,
-  loop, mcd, odin, pca, rknn, pyod.copod, pyod.ecod, pyod.gmm, pyod.iforest, pyod.knn, pyod.loda,
-  pyod.lof, pyod.ocsvm, pyod.pca,
+  abod, audit, auto, cblof, cof, ecod, ensemble, hbos, iforest, inflo, inne, knn, l1depth, ldof,
+  lof, loop, mcd, novelty, odin, pca, rknn, pyod.copod, pyod.ecod, pyod.gmm, pyod.iforest,
+  pyod.knn, pyod.loda, pyod.lof, pyod.ocsvm, pyod.pca,
 ]
 timing: isolated
