@@ -15,11 +15,11 @@ from sklearn.base import clone
 from oddkit.models import Model
 from oddkit.tables import Expectations, TypedTable
 from oddkit.tables.expecting.expected import Expected
-from oddkit.tables.expecting.numbers import NumberModel
 
 _MOST_TURNS = 3
 _SUSPECTS = 5
 _ODD = 1.5  # A surprise that one honest cell in thirty has.
+_FIT = 0.5
 _WILD = 3.0
 _CLOSE_SECOND = 0.7
 _SLIPS = np.array([-1, 10, 0.1, 100, 0.01, 1000, 0.001])  # What a slip multiplies a number by.
@@ -28,6 +28,7 @@ _CATEGORY_DISCOUNT = 0.5  # Amounts are typed and categories picked, so these ar
 _STAGES = (1, 3, 8, 48)  # How many of a row's cells each stage has tried, the likeliest first.
 _USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
 _UNACCOUNTED = 0.8  # A detector's own account settles close calls; alone it named fewer cells.
+_DOUBT = 0.02  # An odd cell may lower the score only once its like in other columns is mended too.
 _COMPANY = 2000
 
 
@@ -66,16 +67,22 @@ def look_at(
     """Work out what was expected of these rows."""
     folds = expectations.folds(table) if folds is None else folds
     expected, values = expectations.expect(table, folds), table.values
-    in_context = (values < expected.low) | (values > expected.high)
+    in_context = ((values < expected.low) | (values > expected.high)) & (expected.surprise > _FIT)
     in_context |= expected.surprise > np.maximum(expected.alone, _ODD * ~np.isnan(expected.low))
-    mends, wild = expected.middle.copy(), expected.alone > _WILD
-    for column in np.flatnonzero(wild.any(axis=0)).tolist():
-        # Nothing is learned from cells that are just as wrong.
-        in_context[:, column] &= ~(wild[:, column] & wild[:, expectations.rests_on(column)].any(1))
-    for column, model in enumerate(expectations.models):
-        if isinstance(model, NumberModel):
-            mends[~in_context[:, column], column] = model.spread.usual[1]
-    return Cells(table, folds, expected, in_context, mends)
+    if (expected.alone > _WILD).any():
+        # What is predicted from a cell that is far out in its own column means little.
+        for column in np.flatnonzero(in_context.any(axis=0)).tolist():
+            wildest = expected.alone[:, expectations.rests_on(column)].max(axis=1, initial=0)
+            misled = wildest > np.maximum(_WILD, expected.surprise[:, column] / 2)
+            in_context[misled, column] = False
+            expected.surprise[misled, column] = expected.alone[misled, column]
+    return Cells(
+        table,
+        folds,
+        expected,
+        in_context,
+        np.where(in_context, expected.middle, expectations.typical),
+    )
 
 
 def blame(
@@ -86,7 +93,7 @@ def blame(
     Args:
         company: Rows to score the trials amid, for a detector that judges a row by its batch.
     """
-    table = cells.table
+    table, whole = cells.table, cells
     asked = None if model.detector.expectations_ is expectations else _Detector(model, company)
     rows, unnamed = np.arange(len(table)), ~table.gaps
     if table.offsets is not None:
@@ -122,6 +129,8 @@ def blame(
         cells = look_at(expectations, cells.mended(at[more], first[more]), cells.folds[more])
         rows, scores, unnamed = rows[more], scores[more], unnamed[more]
         unnamed &= cells.expected.surprise > (_ODD if asked else notable)
+    if asked and len(stuck := np.flatnonzero(last_fall < 0)):
+        last_fall[stuck[asked.falls_with_all_mended(whole.take(stuck))]] = _MOST_TURNS
     kept = [last_fall[rows] >= turn for turn, rows, _ in found]
     return [(rows[own], columns[own]) for own, (_, rows, columns) in zip(kept, found, strict=True)]
 
@@ -204,9 +213,15 @@ class _Detector:
                 break
             columns = stage[rows, places]
             after[rows, columns] = lower = self.score(cells.mended(rows, columns))
-            evidence[rows, columns] = self._progress(scores[rows], lower) * weight[rows, columns]
+            progress = self._progress(scores[rows], lower)
+            evidence[rows, columns] = np.maximum(progress, _DOUBT) * weight[rows, columns]
             best = evidence.max(axis=1, keepdims=True)
         return evidence, after
+
+    def falls_with_all_mended(self, cells: Cells) -> np.ndarray:
+        """Whether each row's score falls when all its odd cells are mended, as with three zeros."""
+        values = np.where(cells.expected.surprise > _ODD, cells.mends, cells.table.values)
+        return self.score(replace(cells.table, values=values)) < self.score(cells.table)
 
     def _amid(self, table: TypedTable) -> object:
         values = np.vstack([table.values, Expectations.sample(self._company, _COMPANY).values])

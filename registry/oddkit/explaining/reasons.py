@@ -14,6 +14,7 @@ from oddkit.threads import slices
 _CELLS_AT_ONCE = 1 << 18
 _SIMILAR_ROWS = (20, 200)
 _SIMILAR_SHARE = 0.02
+_EVERYDAY = 1.0  # A cell less surprising than this tells the reader little, so it comes last.
 _FAR = "far from its nearest rows"  # Of a vector, whose single coordinates mean nothing.
 
 
@@ -82,6 +83,9 @@ class Explainer:
                     found[row].append(reason)
         sentences = self._model.detector.explain_rows(self._model.prepared(rows))
         for reasons, sentence in zip(found, sentences, strict=True):
+            reasons.sort(
+                key=lambda reason: reason.kind == "extreme" and reason.surprise < _EVERYDAY
+            )
             reasons += [Reason(None, str(sentence))] if sentence else []
         return [reasons or [NO_CELL] for reasons in found]
 

@@ -15,6 +15,7 @@ from oddkit.tables import Column, Expectations, TypedTable
 from oddkit.tables.expecting.levels import Divider, LevelModel
 from oddkit.tables.expecting.numbers import ConstantModel, NumberModel
 from oddkit.tables.expecting.spelling import misspellings
+from oddkit.tables.typed import INFINITE
 
 _MOST_GIVEN = 2
 _MOST_TERMS = 4
@@ -256,6 +257,8 @@ def _name(column: Column) -> str:
 
 
 def _shown(column: Column, value: float) -> str:
+    if abs(value) >= INFINITE:
+        return "-" * int(value < 0) + "infinity"
     if column.levels is None:
         return column.show_typed(value)
     return column.levels.labels[int(value)] if value < len(column.levels.labels) else "(new)"

@@ -14,7 +14,7 @@ from oddkit.trees import Forest
 
 _GAP = np.float32(-1e30)  # Below every value, so it goes left at every cut, as NaN does later.
 _PATIENCE = 3
-_PROGRESS = 0.99  # The loss must fall to this share within so many rounds.
+_PROGRESS = 0.995  # The loss must fall to this share within so many rounds.
 _FEWEST_ROWS = 12
 _FEWEST_GAPS = 30
 _SETTINGS = {

@@ -22,6 +22,7 @@ _RUNNERS_UP = 6
 _FALLBACKS = 2
 _LEAST_GAIN = (0.02, 15.0)  # In nats: for each row, and in all.
 _SMALLEST_GROUP = 5
+_MOST_ROWS = 60_000
 _MOST_PAIRS = 100_000
 _PRIOR_WEIGHTS = np.array([0.003, 0.03, 0.3, 1, 3, 10, 30, 100, 1000])[:, None]
 _RULE = 0.97
@@ -73,6 +74,7 @@ class LevelModel:
     counts: np.ndarray
     prior_weight: float
     fallback: "LevelModel | None" = None
+    typical = 0  # Levels are in order of count.
 
     def surprise(self, rows: Rows) -> np.ndarray:
         """Each cell's surprise; NaN for a gap."""
@@ -228,7 +230,8 @@ def _rarity(counts: np.ndarray) -> np.ndarray:
 
 def _choose(sample: Sample, column: int, shares: np.ndarray) -> list[tuple[list[Divider], float]]:
     """The dividers that best predict a left-out row's level, then fallbacks; with prior weights."""
-    rows = sample.many.where(sample.many.column(column) < len(shares))
+    wanted = np.arange(len(sample.many)) % (1 + len(sample.many) // _MOST_ROWS) == 0
+    rows = sample.many.where(wanted & (sample.many.column(column) < len(shares)))
     if len(rows) < 4 * _SMALLEST_GROUP or len(shares) < 2:
         return []
     codes = rows.column(column).astype(np.int64)

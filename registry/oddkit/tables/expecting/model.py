@@ -1,5 +1,6 @@
 """The models of all of a table's columns."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -83,6 +84,11 @@ class Expectations:
         values[gappy] = self._by_piece(table.take(gappy), None, self._fill).T
         return replace(table, values=values)
 
+    @functools.cached_property
+    def typical(self) -> np.ndarray:
+        """Each column's median, or its commonest level."""
+        return np.array([model.typical for model in self.models])
+
     def rests_on(self, column: int) -> list[int]:
         """Return the columns that a column's expected value rests on, the weightiest first."""
         model = self.models[column]
@@ -91,7 +97,8 @@ class Expectations:
         if isinstance(model, ConstantModel):
             return []
         reliance = model.regression.reliance(self.features)
-        least = max(reliance.values(), default=0) * (0 if model.regression.exact else _MINOR)
+        least = _MINOR * max(reliance.values(), default=0)
+        least = model.regression.size**2 if model.regression.exact else least
         ranked = sorted(reliance, key=lambda other: -reliance[other])
         return [other for other in ranked if reliance[other] > least]
 

@@ -44,6 +44,11 @@ class NumberModel:
     present: float
 
     @property
+    def typical(self) -> float:
+        """Its median."""
+        return self.spread.usual[1]
+
+    @property
     def presence(self) -> float:
         """The surprise of holding any value, in a column that is nearly always empty."""
         return -math.log10(self.present) if self.present < _SCARCE else 0.0
@@ -54,16 +59,18 @@ class NumberModel:
 
     def expect(self, rows: Rows) -> Expected:
         """Each cell's surprise, and what was expected in it."""
-        surprise, alone, middle, size = self._judge(rows)
+        surprise, alone, middle, (below, above) = self._judge(rows)
         scale, (low, high) = rows.scale(self.regression.feature), self.tails.usual
-        found = scale.undo(middle + size * [[min(low, -1)], [0], [max(high, 1)]])
-        exact = self.regression.exact & (size < _TIGHT + self.step * scale.slope(found[1]))
+        found = scale.undo(
+            np.array([middle + below * min(low, -1), middle, middle + above * max(high, 1)])
+        )
+        tight = np.maximum(below, above) < _TIGHT + self.step * scale.slope(found[1])
         # A range keeps to what the column has held, unless it is a row that lies at its very edge.
         within = found.clip(*self.ends)
         is_edge = (found[1] != within[1]) & (within[2] - within[0] < (found[2] - found[0]) / 4)
         beyond = found.clip(0 if self.ends[0] >= 0 else None, np.inf)
         is_edge &= ~np.isin(within[1], self.spread.usual)
-        found = np.where(exact, found[1], np.where(is_edge, beyond, within))
+        found = np.where(self.regression.exact & tight, found[1], np.where(is_edge, beyond, within))
         return Expected(surprise, alone, *found)
 
     def fill(self, rows: Rows, draws: np.ndarray) -> np.ndarray:
@@ -75,7 +82,8 @@ class NumberModel:
         folds = FOLDS if self.regression.trees else 1
         # No fold has learned from a gap, so all of them have a say.
         guesses = [self.regression.predict(rows.in_fold(fold)) for fold in range(folds)]
-        middle, size = np.mean(guesses, axis=0)
+        middle, sizes = (np.mean(each, axis=0) for each in zip(*guesses, strict=True))
+        size = np.where(draws > 0, sizes[1], sizes[0])
         middle += draws * (1 - self.present) * np.minimum(size, self.regression.rough_size)
         values = rows.scale(self.regression.feature).undo(middle).clip(*self.ends)
         if self.spread.hollow:
@@ -109,19 +117,20 @@ class ConstantModel:
     def surprise(self, rows: Rows) -> np.ndarray:
         """Each cell's surprise; NaN for a gap."""
         values = rows.column(self.column)
-        return np.where(values == self._usual, 0, self.otherwise) + 0 * values
+        return np.where(values == self.typical, 0, self.otherwise) + 0 * values
 
     def expect(self, rows: Rows) -> Expected:
         """Each cell's surprise, and what was expected in it."""
-        surprise, value = self.surprise(rows), np.full(len(rows), self._usual)
+        surprise, value = self.surprise(rows), np.full(len(rows), self.typical)
         return Expected(surprise, surprise, value, value, value)
 
     def fill(self, rows: Rows, draws: np.ndarray) -> np.ndarray:
         """The value to put into each row's gap."""
-        return np.full(len(rows), np.nan_to_num(self._usual))
+        return np.full(len(rows), np.nan_to_num(self.typical))
 
     @property
-    def _usual(self) -> float:
+    def typical(self) -> float:
+        """Its one value."""
         return self.value[0] if len(self.value) else np.nan
 
 
@@ -136,7 +145,8 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
         return _fit_constant(sample, column, median, len(ordered))
     step = resolution(ordered)
     present, regression = len(rows) / len(sample.rows), fit_regression(sample, rows, column, step)
-    misses, _, size = _misses(regression, rows, rows.column(column), step)
+    misses, _, (below, above) = _misses(regression, rows, rows.column(column), step)
+    size = np.where(misses > 0, above, below)
     # Among counts, one step more or less is never far, however alike the other misses are.
     width = (
         _LEAST_WIDTH
@@ -192,9 +202,10 @@ def _decimals(ordered: np.ndarray) -> int:
 def _misses(
     regression: Regression, rows: Rows, values: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's miss in usual misses; and the prediction and the usual miss, on their scale."""
+    """Each cell's miss in usual misses; and the prediction and the usual misses, on their scale."""
     scale = rows.scale(regression.feature)
     middle, size = regression.predict(rows)
     larger = np.fmax(np.abs(values), np.abs(scale.undo(middle))) if scale.knee else values
     size = np.sqrt(size**2 + (step * scale.slope(larger) / 2) ** 2)
-    return (rows.feature(regression.feature) - middle) / size, middle, size
+    misses = rows.feature(regression.feature) - middle
+    return misses / np.where(misses > 0, size[1], size[0]), middle, size

@@ -159,3 +159,21 @@ class _SomeRows(Rows):
 
     def column(self, place: int) -> np.ndarray:
         return self._whole.column(place)[self._rows]
+
+
+class GatheredRows(Rows):
+    """Very many of a table's rows, in an order of their own. Nothing is kept, to spare memory."""
+
+    def __init__(
+        self, values: np.ndarray, rows: np.ndarray, folds: np.ndarray, features: list[Feature]
+    ) -> None:
+        self._values, self._rows, self.folds, self.features = values, rows, folds, features
+
+    def feature(self, number: int) -> np.ndarray:
+        return self.features[number].of(self.column(self.features[number].column))
+
+    def column(self, place: int) -> np.ndarray:
+        return self._values[place][self._rows]
+
+    def where(self, chosen: np.ndarray) -> Rows:
+        return GatheredRows(self._values, self._rows[chosen], self.folds[chosen], self.features)

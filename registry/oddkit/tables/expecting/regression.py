@@ -2,7 +2,7 @@
 
 A robust linear fit comes first, on whichever of the column's two scales suits it better: sums come
 out exact on the plain one and products on the log-like one. Boosted trees then learn what is left,
-and other trees learn the size of what is left after that.
+and other trees learn the size of what is left after that, below the prediction and above it.
 """
 
 from dataclasses import dataclass, replace
@@ -33,9 +33,9 @@ _VALUE_TREES = {
 _SIZE_TREES = {
     "objective": "gamma",
     "metric": "gamma_deviance",
-    "rounds": 12,
-    "learning_rate": 0.5,
-    "num_leaves": 8,
+    "rounds": 16,
+    "learning_rate": 0.4,
+    "num_leaves": 12,
     "min_data_in_leaf": 30,
     "lambda_l2": 2,
     "max_delta_step": 2,
@@ -52,7 +52,7 @@ class Regression:
         exact: Whether most rows obey the linear fit to within rounding.
         size: The mean miss.
         rough_size: The miss to expect when gaps leave the trees at a loss.
-        inputs: What the trees cut, before the prediction so far.
+        inputs: What the trees cut. After these come the prediction so far, and the miss's side.
     """
 
     feature: int
@@ -67,19 +67,21 @@ class Regression:
     size_trees: Boosted | None = None
 
     def predict(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's expected value, and the size of its usual miss."""
+        """Each row's expected value, and its usual misses below and above that, as 2 × rows."""
         terms = _inputs(rows, self.effects, self.linear.terms)
         middle, variance = self.linear.predict(terms)
-        size = np.full(len(rows), self.size)
+        size = np.full((2, len(rows)), self.size)
         if self.trees or self.size_trees:
             inputs = _inputs(rows, self.effects, self.inputs, middle)
             gaps = np.isnan(inputs)
             boosted = filter(None, (self.trees, self.size_trees))
             lost = np.maximum.reduce([each.lost(gaps) for each in boosted]) if gaps.any() else 0
             if self.trees:
-                inputs[-1] = middle = middle + (1 - lost) * self.trees.predict(inputs, rows.folds)
+                inputs[-2] = middle = middle + (1 - lost) * self.trees.predict(inputs, rows.folds)
             if self.size_trees:
-                size *= np.exp(self.size_trees.predict(inputs, rows.folds))
+                for side in (0, 1):
+                    inputs[-1] = side
+                    size[side] *= np.exp(self.size_trees.predict(inputs, rows.folds))
             variance += lost * self.rough_size**2
         # A wild cell must not make the cells that are predicted from it look as wrong as itself.
         beyond = terms - terms.clip(*self.bounds[:, :, None])
@@ -94,7 +96,7 @@ class Regression:
         if self.trees:
             inputs = np.append(inputs, self.inputs)
             explained = max(self.rough_size**2 - self.size**2, 0)
-            amounts = np.append(amounts, explained * self.trees.shares[:-1])
+            amounts = np.append(amounts, explained * self.trees.shares[:-2])
         found: dict[int, float] = {}
         for number, amount in zip(inputs.tolist(), amounts.tolist(), strict=True):
             effect = number - len(features)
@@ -106,8 +108,8 @@ class Regression:
 def _inputs(
     rows: Rows, effects: list[Effect], wanted: np.ndarray, last: np.ndarray | None = None
 ) -> np.ndarray:
-    """Features and effects × rows. With `last`, which is then added, they are float32 for trees."""
-    shared, extra = len(rows.features), [] if last is None else [last]
+    """Features and effects × rows. With a prediction as `last`, they are what the trees take."""
+    shared, extra = len(rows.features), [] if last is None else [last, 0 * last]
     found = [
         rows.feature(n) if n < shared else effects[n - shared].of(rows) for n in wanted.tolist()
     ]
@@ -245,10 +247,11 @@ def _with_trees(sample: Sample, rows: Rows, line: _Line, exact: bool) -> Regress
         inputs = _inputs(rows, effects, wanted, rows.feature(feature) - misses)
         if not exact and (trees := boost(inputs, _tamed(misses), rows.folds, _VALUE_TREES)):
             misses = misses - trees.predict(inputs, rows.folds)
-            inputs[-1] = rows.feature(feature) - misses
+            inputs[-2] = rows.feature(feature) - misses
             size = float(np.abs(_tamed(misses[complete])).mean()) + 1e-9
         # What gaps add to a miss is known already, and need not be learned.
         sizes = np.abs(_tamed(misses / np.sqrt(size**2 + added))) + 0.05
+        inputs[-1] = misses > 0
         size_trees = boost(inputs, sizes, rows.folds, _SIZE_TREES)
     bounds = _bounds(sample, linear.terms)
     return Regression(

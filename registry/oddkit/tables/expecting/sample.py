@@ -4,7 +4,7 @@ import numpy as np
 
 from oddkit.tables.expecting.folds import evenly, table_hashes, training_folds
 from oddkit.tables.expecting.linear import least_gain, select
-from oddkit.tables.expecting.predictors import Rows, features_of
+from oddkit.tables.expecting.predictors import GatheredRows, Rows, features_of
 from oddkit.tables.typed import TypedTable
 
 _SAMPLE_CELLS = 200_000
@@ -36,17 +36,17 @@ class Sample:
 
         def chosen(most: int) -> tuple[np.ndarray, np.ndarray]:
             rows = order[evenly(count, most)]
-            folds = training_folds(hashes[rows])
-            values = table.values[rows[folds.argsort(kind="stable")]]
-            return np.ascontiguousarray(values.T), np.sort(folds)
+            folds = training_folds(hashes[rows]).astype(np.int8)
+            return rows[folds.argsort(kind="stable")], np.sort(folds).astype(np.intp)
 
         size = int(np.clip(_SAMPLE_CELLS // width, *_SAMPLE_ROWS))
-        values, folds = chosen(size)
+        rows, folds = chosen(size)
+        values = np.ascontiguousarray(table.values[rows].T)
         self.features = features = features_of(table.columns, values)
         self.rows = self.many = Rows(values, folds, features)
         levels = max((feature.level for feature in features), default=0)
         if (more := min(count, _ROWS_PER_LEVEL * levels, _MOST_CELLS // width)) > size:
-            self.many = Rows(*chosen(more), features)
+            self.many = GatheredRows(table.values.T, *chosen(more), features)
         self.is_wide = width > _WIDE
         self.owners = np.array([feature.column for feature in features], np.intp)
         self.bounds = np.array([feature.bounds for feature in features], float).reshape(-1, 2).T

@@ -39,15 +39,14 @@ class Spread:
     Attributes:
         feature: The column on the scale of the tails, on which it is the more symmetric.
         usual: Its 5th percentile, its median and its 95th percentile.
-        never_negative: Whether it keeps so close to zero that only a rule can explain why it
-            hardly ever goes below.
+        wrong_sign: In a column that is hardly ever negative, a value below this has the wrong sign.
     """
 
     feature: int
     tails: Tails
     hollow: Hollow | None
     usual: np.ndarray
-    never_negative: bool
+    wrong_sign: float | None
 
     def surprise(self, rows: Rows, values: np.ndarray) -> np.ndarray:
         """How surprising each value is in the column as a whole."""
@@ -55,8 +54,8 @@ class Spread:
         surprise = self.tails.surprise(scaled)
         if self.hollow:
             surprise = np.maximum(surprise, self.hollow.surprise(scaled))
-        if self.never_negative:
-            surprise += _WRONG_SIGN * (values < 0)
+        if self.wrong_sign is not None:
+            surprise += _WRONG_SIGN * (values < self.wrong_sign)
         return surprise - _SECOND_CHANCE
 
 
@@ -72,11 +71,12 @@ def fit_spread(rows: Rows, features: list[int], ordered: np.ndarray, step: float
     # In a bell curve that just reaches zero, the values thin out long before they get there.
     crowded = ordered[len(ordered) // 5] > 2 * ordered[edge] or ordered[edge] == 0
     negative = ordered.searchsorted(0.0)
-    never_negative = crowded and negative <= min(3 + len(ordered) // 1000, len(ordered) // 150)
+    is_positive = negative <= min(3 + len(ordered) // 1000, len(ordered) // 150)
+    wrong_sign = (0.0 if crowded else -float(usual[0]) / 2) if is_positive else None
     hollow = _hollow(ordered, scaled, widths)
     if hollow and hollow.edges[0] < usual[1] < hollow.edges[1]:
         usual[1] = hollow.edges[0]
-    return Spread(feature, tails, hollow, usual, bool(never_negative))
+    return Spread(feature, tails, hollow, usual, wrong_sign)
 
 
 def _skew(usual: np.ndarray) -> float:
