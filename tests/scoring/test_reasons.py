@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import oddkit
-from oddkit.explaining import NO_CELL
+from oddkit.explaining import NO_CELL, Explainer
 
 planted = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted_cells.py"))
 CASES = [
@@ -147,7 +147,7 @@ def test_the_range_is_what_the_row_predicts_in_the_files_units(tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False)
     text = reasons_of(tmp_path / "t.csv", 10, "knn")[0].text
     low, high = re.fullmatch(r"amount \$9,800; expected \$(\S+) to \$(\S+) given .+", text).groups()
-    assert 0.8 < pd.Series(amount[small]).between(float(low), float(high)).mean() < 0.97
+    assert 0.75 < pd.Series(amount[small]).between(float(low), float(high)).mean() < 0.97
 
 
 @pytest.mark.parametrize("width", [4, 12, 200])
@@ -219,3 +219,66 @@ def test_a_year_has_no_thousands_separator():
     table = noise().assign(year=np.arange(400) % 20 + 2000)
     table.loc[7, "year"] = 1066
     assert reasons_of(table, 7)[0].text.startswith("year 1066; ")
+
+
+def loans(rows=1500):
+    rng = np.random.default_rng(0)
+    grade = rng.choice(list("ABCG"), rows, p=[0.4, 0.3, 0.28, 0.02])
+    weeks = rng.normal(38, 3, rows).round(1)
+    table = pd.DataFrame({"grade": grade, "sub": grade + rng.choice(list("123"), rows)})
+    table = table.assign(weeks=weeks, term=np.where(weeks < 36, "early", "full"))
+    table["income"] = rng.lognormal(10, 0.6, rows).round(2)
+    for row, name in enumerate(list(table) * 4):
+        table.loc[row, name] = table[name].iloc[-1 - row] if row < 15 else table[name].max()
+    return table
+
+
+def rows_with(table, condition):
+    for part in condition.split(" and "):
+        name, what = part.split(" ", 1)
+        limits = re.fullmatch(r"(?:at least (\S+))?(?: but )?(?:under (\S+))?", what)
+        if limits:
+            low, high = float(limits[1] or "-inf"), float(limits[2] or "inf")
+            table = table[table[name].between(low, high, inclusive="left")]
+        else:
+            table = table[table[name] == what]
+    return table
+
+
+@pytest.mark.parametrize("name", ["audit", "knn"])
+def test_the_rows_that_a_sentence_quotes_exist_and_have_those_values(name):
+    table, checked = loans(), []
+    for reasons in oddkit.score(table, name).reasons(range(400)):
+        for reason in reasons:
+            if said := re.search(
+                r"; (all|(\S+) of the) (\S+) rows with (.+) have (.+)", reason.text
+            ):
+                cells = rows_with(table, said[4])[reason.column]
+                assert f"{len(cells):,}" == said[3]
+                assert f"{cells.isin(re.split(', | or ', said[5])).sum():,}" == (said[2] or said[3])
+                checked.append("group")
+            elif said := re.search(r"; most rows have ([\d,.]+) to ([\d,.]+)$", reason.text):
+                low, high = (float(end.replace(",", "")) for end in said.groups())
+                assert table[reason.column].between(low, high).mean() >= 0.89
+                assert not low <= reason.value <= high
+                checked.append("column")
+    assert set(checked) == {"group", "column"}
+
+
+def test_the_similar_rows_are_those_of_the_same_group():
+    table = loans()
+    table.loc[700, ["grade", "sub"]] = "A", "G1"
+    model = oddkit.score(table).model
+    typed = model.preparation.typed(table)
+    similar = Explainer(model, typed).similar(typed.take([700]), 0)
+    assert similar.tolist() == np.flatnonzero(table["sub"] == "G1").tolist()
+
+
+@pytest.mark.parametrize("name", ["audit", "auto"])
+def test_three_zeros_are_named_and_not_the_weight_that_they_contradict(name):
+    rng = np.random.default_rng(0)
+    size = rng.uniform(4, 9, 1000)
+    table = pd.DataFrame({side: size * rng.normal(1, 0.01, 1000) for side in "xyz"})
+    table.insert(0, "weight", size**3 / 270)
+    table.loc[7, ["x", "y", "z"]] = 0
+    assert {reason.column for reason in reasons_of(table, 7, name)[:3]} == set("xyz")

@@ -28,6 +28,7 @@ _CATEGORY_DISCOUNT = 0.5  # Amounts are typed and categories picked, so these ar
 _STAGES = (1, 3, 8, 48)  # How many of a row's cells each stage has tried, the likeliest first.
 _USUAL, _HIGH = 0.25, 0.95  # Quantiles of the training scores.
 _UNACCOUNTED = 0.8  # A detector's own account settles close calls; alone it named fewer cells.
+_MOST_HARM = 1.5
 _DOUBT = 0.02  # An odd cell may lower the score only once its like in other columns is mended too.
 _COMPANY = 2000
 
@@ -39,6 +40,7 @@ class Cells(NamedTuple):
         in_context: Whether a cell is better compared with what its row predicts than with its
             column as a whole.
         mends: The value that it is compared with.
+        unexplained: Its surprise as scored, even if a wild cell beside it accounts for that.
     """
 
     table: TypedTable
@@ -46,12 +48,14 @@ class Cells(NamedTuple):
     expected: Expected
     in_context: np.ndarray
     mends: np.ndarray
+    unexplained: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Cells":
         """Only these rows."""
         expected = Expected(*(part[rows] for part in self.expected))
-        table, folds, _, in_context, mends = self
-        return Cells(table.take(rows), folds[rows], expected, in_context[rows], mends[rows])
+        return Cells(
+            self.table.take(rows), self.folds[rows], expected, *(a[rows] for a in self[3:])
+        )
 
     def mended(self, rows: np.ndarray, columns: np.ndarray) -> TypedTable:
         """These rows, with one cell mended in each."""
@@ -69,6 +73,7 @@ def look_at(
     expected, values = expectations.expect(table, folds), table.values
     in_context = ((values < expected.low) | (values > expected.high)) & (expected.surprise > _FIT)
     in_context |= expected.surprise > np.maximum(expected.alone, _ODD * ~np.isnan(expected.low))
+    unexplained = expected.surprise.copy()
     if (expected.alone > _WILD).any():
         # What is predicted from a cell that is far out in its own column means little.
         for column in np.flatnonzero(in_context.any(axis=0)).tolist():
@@ -76,13 +81,8 @@ def look_at(
             misled = wildest > np.maximum(_WILD, expected.surprise[:, column] / 2)
             in_context[misled, column] = False
             expected.surprise[misled, column] = expected.alone[misled, column]
-    return Cells(
-        table,
-        folds,
-        expected,
-        in_context,
-        np.where(in_context, expected.middle, expectations.typical),
-    )
+    mends = np.where(in_context, expected.middle, expectations.typical)
+    return Cells(table, folds, expected, in_context, mends, unexplained)
 
 
 def blame(
@@ -152,10 +152,16 @@ def _suspicion(expectations: Expectations, cells: Cells, unnamed: np.ndarray) ->
     slight = np.where((suspects & (cells.expected.low == cells.expected.high)).any(axis=1), 2.2, 1)[
         :, None
     ]
+    # Where two cells are far out together, mending one makes the other look worse. That must not
+    # get a third cell named, whose mending merely does no harm.
+    before = cells.unexplained[rows]
+    harm = np.maximum(after.surprise - before, 0).sum(axis=1)
     case = np.full(surprise.shape, -np.inf)
     case[rows, columns] = (
         2 * np.log(np.where(is_exact, worst[rows, 0], surprise[rows, columns]))
-        - (after.surprise + 2 * np.maximum(after.alone, slight[rows])).sum(axis=1)
+        - np.minimum(after.surprise, before).sum(axis=1)
+        - np.minimum(harm, _MOST_HARM)
+        - 2 * np.maximum(after.alone, slight[rows]).sum(axis=1)
         + _SLIP_BONUS * _is_slip(cells, rows, columns)
         - _CATEGORY_DISCOUNT * np.isnan(cells.expected.low[rows, columns])
         + np.where(is_exact, 0.3, 0.01) * place  # Totals stand after what they come from.

@@ -18,6 +18,7 @@ from oddkit.tables.expecting.tails import Tails
 _LEAST_WIDTH = 0.1  # Of a tail, in usual misses.
 _TIGHT = 0.05  # In spreads. Past this usual miss, as with gaps, an exact relation is exact no more.
 _MOST_PER_MISS = 2.5
+_COMPARED = 16_000
 _SCARCE = 0.01
 _MOST_DECIMALS = 15
 
@@ -145,44 +146,39 @@ def fit_numbers(sample: Sample, column: int) -> NumberModel | ConstantModel:
         return _fit_constant(sample, column, median, len(ordered))
     step = resolution(ordered)
     present, regression = len(rows) / len(sample.rows), fit_regression(sample, rows, column, step)
-    misses, _, (below, above) = _misses(regression, rows, rows.column(column), step)
+    honest, misses, width = _without_errors(sample, rows, column, regression, step)
+    if honest is not rows:
+        regression = fit_regression(sample, honest, column, step)
+        misses = _misses(regression, honest, honest.column(column), step)[0]
+    if sample.for_tails is not sample.rows:
+        rows = sample.for_tails.where(~np.isnan(sample.for_tails.column(column)))
+        honest, misses, width = _without_errors(sample, rows, column, regression, step)
+    ordered = np.sort(honest.column(column))
+    spread = fit_spread(rows, sample.scaled(column), ordered, step)
+    tails = Tails.fit(np.sort(misses), width, width)
+    ends = usual_ends(ordered)
+    return NumberModel(column, step, _decimals(ordered), ends, spread, regression, tails, present)
+
+
+def _without_errors(
+    sample: Sample, rows: Rows, column: int, regression: Regression, step: float
+) -> tuple[Rows, np.ndarray, float]:
+    """The rows that are in no batch of errors, their misses, and the least width of their tails."""
+    values, wrong = rows.column(column), np.zeros(len(rows), bool)
+    misses, _, (below, above) = _misses(regression, rows, values, step)
     size = np.where(misses > 0, above, below)
     # Among counts, one step more or less is never far, however alike the other misses are.
-    width = (
-        _LEAST_WIDTH
-        + np.max(step * rows.scale(regression.feature).slope(rows.column(column)) / size) / 4
-    )
-    # Where most values are one and the same, all the others look like a batch.
-    is_varied = np.mean(ordered == median) < 0.5
-    if is_varied and (wrong := _errors(sample, rows, column, misses, size, width)).any():
-        rows = rows.where(~wrong)
-        ordered, regression = (
-            np.sort(rows.column(column)),
-            fit_regression(sample, rows, column, step),
-        )
-        misses = _misses(regression, rows, rows.column(column), step)[0]
-    return NumberModel(
-        column,
-        step,
-        _decimals(ordered),
-        usual_ends(ordered),
-        fit_spread(rows, sample.scaled(column), ordered, step),
-        regression,
-        Tails.fit(np.sort(misses), width, width),
-        present,
-    )
-
-
-def _errors(
-    sample: Sample, rows: Rows, column: int, misses: np.ndarray, size: np.ndarray, width: float
-) -> np.ndarray:
-    """The rows that are in a batch of errors."""
-    wrong = np.zeros(len(rows), bool)
-    # A batch may have misled the model of the misses' size, so they are first looked at without it.
-    plain = misses * size / quantile(size, 0.5)
-    for batch in far_batches(plain, width) or far_batches(misses, width):
-        wrong |= batch & is_scattered(batch, rows.stacked(sample.neighbors(column)))
-    return wrong
+    width = _LEAST_WIDTH + np.max(step * rows.scale(regression.feature).slope(values) / size) / 4
+    # Where most values are one and the same, all the others would look like a batch.
+    if np.mean(values == quantile(values, 0.5)) < 0.5:
+        # A batch may have misled the model of the misses' size, so the first look is without it.
+        plain = misses * size / quantile(size, 0.5)
+        for batch in far_batches(plain, width) or far_batches(misses, width):
+            some = batch | (np.arange(len(rows)) % (1 + len(rows) // _COMPARED) == 0)
+            wrong |= batch & is_scattered(
+                batch[some], rows.where(some).stacked(sample.neighbors(column))
+            )
+    return rows.where(~wrong), misses[~wrong], float(width)
 
 
 def _fit_constant(sample: Sample, column: int, value: np.ndarray, seen: int) -> ConstantModel:

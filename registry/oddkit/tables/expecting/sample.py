@@ -9,6 +9,7 @@ from oddkit.tables.typed import TypedTable
 
 _SAMPLE_CELLS = 200_000
 _SAMPLE_ROWS = (5000, 16_000)
+_TAIL_CELLS = 2_000_000
 _ROWS_PER_LEVEL = 32
 _MOST_CELLS = 12_000_000
 # These limits keep the time for one column the same however wide the table is.
@@ -26,7 +27,8 @@ class Sample:
     Attributes:
         table: All training rows.
         rows: The sample.
-        many: A larger one, if that is what it takes to have some rows of each level of a category.
+        for_tails: A larger one, for counting how rare the largest misses are.
+        many: Another, if that is what it takes to have some rows of each level of a category.
     """
 
     def __init__(self, table: TypedTable) -> None:
@@ -43,7 +45,10 @@ class Sample:
         rows, folds = chosen(size)
         values = np.ascontiguousarray(table.values[rows].T)
         self.features = features = features_of(table.columns, values)
-        self.rows = self.many = Rows(values, folds, features)
+        self.rows = self.many = self.for_tails = Rows(values, folds, features)
+        if (more := min(count, _TAIL_CELLS // width)) > size:
+            rows, folds = chosen(more)
+            self.for_tails = Rows(np.ascontiguousarray(table.values[rows].T), folds, features)
         levels = max((feature.level for feature in features), default=0)
         if (more := min(count, _ROWS_PER_LEVEL * levels, _MOST_CELLS // width)) > size:
             self.many = GatheredRows(table.values.T, *chosen(more), features)

@@ -7,6 +7,7 @@ import numpy as np
 
 _KNOTS = 8
 _SHAPES = (0.07, 1.0)  # Even a light tail is taken to be somewhat heavy, to be safe.
+_MOST_INNER_SHAPE = 0.25
 _GAP = 3.0
 _MOST_WRONG = 6
 
@@ -34,24 +35,24 @@ class Tail:
 
     @classmethod
     def fit(cls, ascending: np.ndarray, least_width: float) -> "Tail":
-        """Fit through three high ranks, so that the very largest values have no say.
+        """Fit through a few high ranks, so that the very largest values have no say.
 
         A few values are left out altogether, if a wide gap sets them apart.
         """
         count = len(ascending)
         count -= count_apart(ascending, least_width, min(_MOST_WRONG, count // 50))
         ascending = ascending[:count]
-        top = min(max(3, count // 1000), count // 8)
+        top = min(max(3, count // 1000), 12, count // 8)
         high = min(max(4 * top, 12), count // 3)
-        ranks = np.array([top, high, min(max(count // 10, 3 * high), count // 2)])
+        ranks = np.array([top, high, min(max(count // 10, 3 * high), count * 2 // 5), count // 2])
         rises = -np.diff(ascending[-1 - ranks])
         spans = np.diff(np.log(ranks + 0.7)).clip(min=0.1)
-        rates = rises / spans + least_width
-        steepening = np.log(rates[0] / rates[1]) / spans.mean() - 0.5 / np.sqrt(
-            high + 1
-        )  # Less its noise.
-        shape = min(max(steepening, _SHAPES[0]), _SHAPES[1])
-        widths = shape * rises / np.abs(np.expm1(shape * spans * [1, -1]))
+        # The shape is how fast the values' spacing grows outwards, less the noise in that. The
+        # inner estimate is the surer one, but may be about a second heap and not about the tail.
+        growth = -np.diff(np.log(rises / spans + least_width)) * 2 / (spans[:-1] + spans[1:])
+        outer, inner = growth - np.array([0.5, 1.5]) / np.sqrt(ranks[1:3] + 1)
+        shape = min(max(outer, min(inner, _MOST_INNER_SHAPE), _SHAPES[0]), _SHAPES[1])
+        widths = shape * rises[:2] / np.abs(np.expm1(shape * spans[:2] * [1, -1]))
         places = (high + 1) * (count / (high + 1)) ** (np.arange(_KNOTS) / (_KNOTS - 1))
         knots = np.unique(ascending[-places.astype(int).clip(1, count)])
         surprises = -np.log10(1 - ascending.searchsorted(knots) / count)
