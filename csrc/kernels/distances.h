@@ -147,10 +147,15 @@ INLINE vd sparse_sums(int metric, const Ruler *ruler, const int32_t *rows) {
 #define LEAST_SQUARE 0x1p-900
 #define MOST_SQUARE 0x1p1000
 
+static __attribute__((noinline)) vd rescaled_squares(const Ruler *ruler, const int32_t *rows,
+                                                     double scale) {
+    return is_lean(&ruler->table) ? lean_sums(ODD_EUCLIDEAN, ruler, rows, rows, scale)
+                                  : dense_sums(ODD_EUCLIDEAN, ruler, rows, scale);
+}
+
 /* Redoes such sums at another scale. The clamps keep a distance monotone in each difference. */
-static void mend_extremes(const Ruler *ruler, const int32_t *rows, const double *squares,
+INLINE void mend_extremes(bool lean, const Ruler *ruler, const int32_t *rows, const double *squares,
                           double *out) {
-    bool lean = is_lean(&ruler->table);
     for (int large = 0; large < 2; large++) {
         double scale = large ? 0x1p-600 : 0x1p600;
         vd square = vd_load(squares);
@@ -162,9 +167,7 @@ static void mend_extremes(const Ruler *ruler, const int32_t *rows, const double 
                          ruler->table.columns))
                 wrong ^= bits & -bits;
         if (!wrong) continue;
-        vd sums = lean ? lean_sums(ODD_EUCLIDEAN, ruler, rows, rows, scale)
-                       : dense_sums(ODD_EUCLIDEAN, ruler, rows, scale);
-        vd redone = vd_sqrt(sums) * (1 / scale);
+        vd redone = vd_sqrt(rescaled_squares(ruler, rows, scale)) * (1 / scale);
         redone = large ? vd_min(vd_max(redone, vd_all(sqrt(MOST_SQUARE))), vd_all(DBL_MAX))
                        : vd_min(redone, vd_all(sqrt(LEAST_SQUARE)));
         for (; wrong; wrong &= wrong - 1) out[__builtin_ctz(wrong)] = redone[__builtin_ctz(wrong)];
@@ -192,7 +195,7 @@ INLINE void measure_as(int metric, bool lean, const Ruler *ruler, const int32_t 
             if (vd_at_most(sums, vd_all(LEAST_SQUARE)) | vd_at_most(vd_all(MOST_SQUARE), sums)) {
                 double squares[DOUBLE_LANES];
                 vd_store(squares, sums);
-                mend_extremes(ruler, rows + i, squares, out + i);
+                mend_extremes(lean, ruler, rows + i, squares, out + i);
             }
         }
     }

@@ -147,12 +147,12 @@ def _nearest(
     distances, indices = np.empty(shape), np.empty(shape, np.int64)
     if shape[0]:
         table = _OWN_ROWS if queries is None else index.queries(queries)
-        arguments = handle, table, effort, native.doubles(distances), native.integers(indices)
+        out = native.doubles(distances), native.integers(indices)
         if report:
-            native.call_reporting(report, function, *arguments)
+            native.call_reporting(report, function, handle, table, effort, *out)
         else:
             options = index.one_query_options if shape[0] == 1 else None
-            native.call(function, *arguments, options=options)
+            native.call(function, handle, table, effort, out[0], out[1], options=options)
     return tuple.__new__(Nearest, (distances, indices))  # Skips a call that one query would feel.
 
 

@@ -31,6 +31,7 @@ __all__ = [
 
 METRICS = (*_native.METRICS, "mahalanobis")
 _WHOLE_NUMBERS = (int, np.integer)
+_FLOAT64 = np.dtype(np.float64)
 # A table that is this wide and long is read in place, where a smaller one is quicker to convert.
 _LEAN_COLUMNS, _LEAN_ROWS, _LEAN_COSINE_ROWS = 32, 4096, 50_000
 _QUERIES_WORTH_A_METER = 64
@@ -265,6 +266,8 @@ def _check_recall(recall: float) -> None:
 
 def _floats(values: ArrayLike, name: str) -> np.ndarray:
     """Return them in C order: as float32 if they are, and otherwise as float64."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT64 and values.flags.carray:
+        return values  # The general way would take a tenth of one query's time.
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
