@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from oddkit.explaining import Explainer
 from oddkit.files import atomic_write
 from oddkit.findings import Finding
 from oddkit.findings.rows import actual, union
@@ -55,6 +56,8 @@ def _cards(ranking: Ranking, findings: list[Finding]) -> list[dict[str, Any]]:
     identifying, names = ranking.identifying, excerpt.names
     text = functools.cache(lambda name: excerpt.text(rows, name))
     first = names if len(names) <= _MOST_CELLS else names[:_FIRST_CELLS]
+    # To seek similar rows among a million would take longer than scoring them.
+    explainer = Explainer(ranking.model, ranking.examiner.survey.sample.table)
     cards = []
     for at, (finding, place) in enumerate(zip(findings, excerpt.places(rows), strict=True)):
         odd = {in_file.get(name, name) for name in finding.odd_columns}
@@ -71,7 +74,7 @@ def _cards(ranking: Ranking, findings: list[Finding]) -> list[dict[str, Any]]:
                 "reasons": finding.reason.split(BETWEEN_REASONS),
                 "cells": [(n, _short(text(n)[at]), n in odd) for n in names if n in kept],
                 "hidden": len(names) - len(kept),
-                "picture": plots.picture(ranking, finding),
+                "picture": plots.picture(ranking, finding, explainer),
             }
         )
     return cards

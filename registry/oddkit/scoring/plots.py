@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oddkit.explaining import Explainer
 from oddkit.findings import Finding
 from oddkit.scoring.listing import shown_score
 from oddkit.scoring.ranking import Ranking
@@ -46,9 +47,9 @@ class Levels(NamedTuple):
     levels: list[tuple[str, int, float, bool]]
 
 
-def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels | None:
+def picture(ranking: Ranking, finding: Finding, explainer: Explainer) -> Histogram | Levels | None:
     """A finding's value among the rows it was compared with, or its rows' place in the file."""
-    explainer, row = ranking.examiner.explainer, np.array([finding.row])
+    row = np.array([finding.row])
     if finding.kind == "shift":
         return _shift(finding)
     if finding.kind == "row":
@@ -59,6 +60,8 @@ def picture(ranking: Ranking, finding: Finding) -> Histogram | Levels | None:
         return _whereabouts(finding, len(ranking))
     typed, at = ranking.examiner.excerpt.typed(row), places[name]
     values, caption = explainer.table.values[:, at], "all rows"
+    if len(explainer.table) < len(ranking):
+        caption = f"a sample of {len(explainer.table):,} rows"
     if finding.peers is not None:
         values, caption = finding.peers, "the rest of its group"
     elif (
