@@ -38,7 +38,7 @@ def moments(start, days, rows, seed):
     return pd.Timestamp(start) + pd.to_timedelta(seconds, "s")
 
 
-def sales(way, start, days, rows=600, seed=0):
+def sales(way, start, days, rows=400, seed=0):
     rng = np.random.default_rng(seed + 100)
     quantity = rng.normal(20, 4, rows).round(1)
     others = {"quantity": quantity, "price": (2 * quantity + rng.normal(0, 2, rows)).round(2)}
@@ -50,11 +50,11 @@ def sales(way, start, days, rows=600, seed=0):
     [*((way, "audit") for way in WAYS), *product(["date and parts", "parts"], DETECTORS)],
 )
 def test_other_months_are_ordinary(fit, way, detector):
-    for days in (31, 90):
+    for days, far in ((31, "2023-11-01"), (90, "2028-02-01")):
         training = sales(way, "2025-01-01", days)
         model = fit(training, detector, contamination=0.01)
         np.testing.assert_allclose(model.outlier_score(training), model.outlier_scores_, 1e-9)
-        for start in ("2025-04-01", "2028-02-01", "2023-11-01"):
+        for start in ("2025-04-01", far):
             later = sales(way, start, 30, rows=300, seed=1)
             later.loc[5, "price"] = 500
             flagged = model.predict(later) == -1

@@ -125,9 +125,14 @@ def test_bad_arguments_are_named(cli, claims, arguments, message):
     assert not Path("out.csv").exists()
 
 
-@pytest.mark.parametrize(("top", "lines"), [(0, 1), (1, 3), (10_000, 603)])
+@pytest.mark.parametrize(("top", "lines"), [(0, 1), (1, 3)])
 def test_any_top_works(cli, claims, top, lines):
     assert len(cli(claims, "--top", top, "--report", "r.html").stdout.splitlines()) == lines
+
+
+def test_a_top_beyond_the_table_accounts_for_every_row(claims):
+    ranking = oddkit.score(claims, top=10_000, report="r.html")
+    assert set(ranking.findings.rows.explode()) == set(range(600))
 
 
 def test_cells_cannot_drive_the_terminal_or_forge_a_line(cli, claims):

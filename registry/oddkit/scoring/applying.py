@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from oddkit.errors import InputError
 from oddkit.findings import Batch, Departure, Rows, Scores, Survey, WholeTable
@@ -104,10 +105,9 @@ class StreamedTable:
 
     def batches(self) -> Iterator[Batch]:
         """Runs of rows, in the table's order."""
-        for table in self.reader.batches():
+        for table in _tables(self.reader, self.on_progress):
             prepared = Prepared.of(table, self.preparation).sound(self.preparation, self.breakage)
             yield prepared.described(self.preparation)
-            self.on_progress(table.progress)
 
 
 def of_training_rows(name: str, table: Table, model: Model, typed: TypedTable | None) -> Scored:
@@ -147,7 +147,7 @@ def apply_streamed(
     while True:
         tally, survey, leaders = Tally(preparation), Survey(preparation), Leaders()
         scores, judged = Spool(np.float64), Spool(np.float64)
-        for table in reader.batches():
+        for table in _tables(reader, on_progress):
             prepared = Prepared.of(table, preparation)
             tally.add(*prepared)
             assumed = find_shifts(preparation, tally) if assumed is None else assumed
@@ -157,7 +157,6 @@ def apply_streamed(
             scores.append(own)
             if assumed.shifts:
                 judged.append(sound)
-            on_progress(table.progress)
         if assumed is None or not len(scores):
             raise InputError("it has column names but no rows.")
         breakage = find_shifts(preparation, tally) if is_gate else assumed
@@ -168,6 +167,13 @@ def apply_streamed(
     ranked = SpooledScores(scores)
     without = SpooledScores(judged) if len(judged) else ranked
     return Scored(rows, ranked, without, survey, breakage, tally.notes())
+
+
+def _tables(reader: TableReader, on_progress: Callable[[float], object]) -> Iterator[Table]:
+    for table in reader.batches():
+        yield table
+        on_progress(table.progress)
+        pa.default_memory_pool().release_unused()  # Or it keeps about 50 MB more.
 
 
 def _score(
