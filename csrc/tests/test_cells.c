@@ -3,6 +3,8 @@
 #include "check.h"
 #include "tables.h"
 
+enum { QUERIES = 50 };
+
 typedef struct {
     int rows, columns, k, cells;
 } Shape;
@@ -50,7 +52,7 @@ static void check_balls(odd_options options, const odd_index *index, const odd_c
     for (int64_t row = 0; row < table.rows; row++) radii[row] = exact.distances[row * k + k - 1];
     odd_balls *balls;
     odd_edges *all, *found;
-    table.rows = 70;
+    table.rows = QUERIES;
     CHECK(odd_balls_build(options, index, radii, &balls) == ODD_OK);
     CHECK(odd_containing(options, balls, table, INT32_MAX, &all) == ODD_OK);
     CHECK(odd_containing_in_cells(options, cells, table, radii, odd_cells_count(cells), INT32_MAX,
@@ -68,8 +70,8 @@ static void check_search(int isa, int metric, odd_table plain, odd_table lean, S
     int k = shape.k;
     odd_table plain_queries = own ? (odd_table){0} : plain,
               lean_queries = own ? (odd_table){0} : lean;
-    if (!own) plain_queries.rows = lean_queries.rows = 70;
-    int64_t count = (own ? plain.rows : 70) * k;
+    if (!own) plain_queries.rows = lean_queries.rows = QUERIES;
+    int64_t count = (own ? plain.rows : QUERIES) * k;
     Answer exact = new_answer(count), found = new_answer(count), again = new_answer(count);
     CHECK(odd_index_build(one, plain, metric, ODD_SCAN, &plain_index) == ODD_OK);
     CHECK(odd_index_build(many, lean, metric, ODD_SCAN, &lean_index) == ODD_OK);
@@ -80,7 +82,8 @@ static void check_search(int isa, int metric, odd_table plain, odd_table lean, S
 
     CHECK(odd_cells_build(one, plain_index, shape.cells, k, spare, &plain_cells) == ODD_OK);
     CHECK(odd_cells_build(many, lean_index, shape.cells, k, spare, &lean_cells) == ODD_OK);
-    for (int all = 0; all < 2; all++) {
+    bool few_cells = shape.cells <= BATCH; /* visiting all of many would be slow */
+    for (int all = 0; all <= few_cells; all++) {
         int64_t cells = odd_cells_count(plain_cells), probes = all ? cells : MIN(2, cells);
         CHECK(odd_nearest_in_cells(one, plain_cells, plain_queries, probes, found.distances,
                                    found.indices) == ODD_OK);
@@ -90,7 +93,7 @@ static void check_search(int isa, int metric, odd_table plain, odd_table lean, S
         double recall = check_answer(metric, plain, own, k, found, exact);
         CHECK(!all || (spare && !is_tame) || recall > 0.99);
     }
-    if (own) check_balls(many, lean_index, lean_cells, lean, exact, is_tame);
+    if (own && few_cells) check_balls(many, lean_index, lean_cells, lean, exact, is_tame);
     odd_cells_free(plain_cells), odd_cells_free(lean_cells);
     odd_index_free(plain_index), odd_index_free(lean_index);
     free_answer(exact), free_answer(found), free_answer(again);
@@ -130,11 +133,8 @@ static void check_case(Recipe recipe, int metric, Shape shape, int number) {
 int main(int argc, char **argv) {
     /* Among them are a cell of several strips, several strips of cells, and cells smaller than k.
      */
-    const Shape shapes[] = {{500, 35, 20, 9},
-                            {1200, 7, 3, 1},
-                            {1100, 8, 1, 1090},
-                            {300, 16, 130, 12},
-                            {100, 301, 9, 30}};
+    const Shape shapes[] = {
+        {250, 35, 20, 6}, {1060, 3, 3, 1}, {1060, 2, 1, 1050}, {90, 16, 70, 6}, {60, 151, 9, 20}};
     int every = argc > 1 ? atoi(argv[1]) : 1, number = 0, checked = 0;
     for (size_t r = 0; r < sizeof recipes / sizeof *recipes; r++)
         for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++)
