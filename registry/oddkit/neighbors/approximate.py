@@ -171,8 +171,9 @@ class Approximation:
 
         None if exact search is as quick.
         """
-        effort = self._reverse_effort
-        return effort and self._cells.containing(queries, radii, effort.probes, max_edges)
+        if (effort := self._reverse_effort) is None:
+            return None
+        return self._cells.containing(queries, radii, effort.probes, max_edges)
 
     @lazy
     def _cells(self) -> NativeCells:
