@@ -31,9 +31,9 @@ def hit_rates(detector: str, make: Maker, conditional: bool, rows: int, seeds: r
 
 
 @click.command()
-@click.option("--detector", "detectors", multiple=True, default=["auto", "knn", "odin"])
+@click.option("--detector", "detectors", multiple=True, default=["audit", "auto", "knn"])
 @click.option("--rows", default=1000, show_default=True)
-@click.option("--seeds", nargs=2, default=(100, 110), show_default=True, help="First and stop.")
+@click.option("--seeds", nargs=2, default=(100, 103), show_default=True, help="First and stop.")
 def main(detectors: Sequence[str], rows: int, seeds: tuple[int, int]) -> None:
     """Percent of anomalies: wrong cell named first / named at all / row ranked in the top 2%."""
     print_table(

@@ -282,3 +282,17 @@ def test_three_zeros_are_named_and_not_the_weight_that_they_contradict(name):
     table.insert(0, "weight", size**3 / 270)
     table.loc[7, ["x", "y", "z"]] = 0
     assert {reason.column for reason in reasons_of(table, 7, name)[:3]} == set("xyz")
+
+
+@pytest.mark.parametrize("name", ["audit", "ecod"])
+@pytest.mark.filterwarnings("ignore:All rows are identical")
+def test_a_table_too_short_to_learn_from_is_not_misquoted(name):
+    assert reasons_of(pd.DataFrame({"a": [1.0], "b": ["x"]}), 0, name) == [NO_CELL]
+    [reason] = reasons_of(pd.DataFrame({"a": [1.0, 2, 300], "b": list("xyx")}), 2, name)
+    assert reason.text in (NO_CELL.text, "a 300; a typical row has 2")
+
+
+def test_an_infinite_cell_is_called_so():
+    table = noise()
+    table.loc[7, "a"] = -np.inf
+    assert reasons_of(table, 7)[0].text.startswith("a -infinity; most rows have")

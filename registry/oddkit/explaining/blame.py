@@ -146,12 +146,11 @@ def _suspicion(expectations: Expectations, cells: Cells, unnamed: np.ndarray) ->
     if not len(rows):
         return surprise
     after = expectations.expect(cells.mended(rows, columns), cells.folds[rows])
-    is_exact = (cells.expected.low == cells.expected.high)[rows, columns]
-    place = suspects.cumsum(axis=1)[rows, columns]
+    expected = cells.expected
+    breaks = suspects & (expected.low == expected.high) & (expected.surprise > expected.alone)
+    is_exact, place = breaks[rows, columns], suspects.cumsum(axis=1)[rows, columns]
     # Any term mends an exact relation. Rows that break it alike should name the same one.
-    slight = np.where((suspects & (cells.expected.low == cells.expected.high)).any(axis=1), 2.2, 1)[
-        :, None
-    ]
+    slight = np.where(breaks.any(axis=1, keepdims=True), 2.2, 1)
     # Where two cells are far out together, mending one makes the other look worse. That must not
     # get a third cell named, whose mending merely does no harm.
     before = cells.unexplained[rows]

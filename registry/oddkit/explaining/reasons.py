@@ -15,6 +15,7 @@ _CELLS_AT_ONCE = 1 << 18
 _SIMILAR_ROWS = (20, 200)
 _SIMILAR_SHARE = 0.02
 _EVERYDAY = 1.0  # A cell less surprising than this tells the reader little, so it comes last.
+_ORDINARY = 0.3  # Three cells in four are less surprising than this, and are no reason at all.
 _FAR = "far from its nearest rows"  # Of a vector, whose single coordinates mean nothing.
 
 
@@ -80,7 +81,7 @@ class Explainer:
             for column in np.unique(columns).tolist():
                 own = places[columns == column]
                 for row, reason in zip(own, self._worded(cells, own, column), strict=True):
-                    found[row].append(reason)
+                    found[row] += [reason] if _says_something(reason) else []
         sentences = self._model.detector.explain_rows(self._model.prepared(rows))
         for reasons, sentence in zip(found, sentences, strict=True):
             reasons.sort(
@@ -93,3 +94,9 @@ class Explainer:
         if column not in self._wordings:
             self._wordings[column] = Wording(self.expectations, self.table, column)
         return self._wordings[column].reasons(cells.take(rows))
+
+
+def _says_something(reason: Reason) -> bool:
+    """Whether a cell lies outside what its sentence quotes, or is at least not an everyday one."""
+    is_outside = reason.value < reason.low or reason.value > reason.high
+    return is_outside or (reason.surprise > _ORDINARY and reason.value != reason.expected)

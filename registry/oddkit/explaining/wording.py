@@ -166,8 +166,9 @@ class Wording:
         elif least <= value <= most:
             if model.presence:
                 return _Said(_EMPTY, "extreme")
-            typical = _shown(self._column, _rounded(median, self._unit(model, most - least)))
-            return _Said(f"a typical row has {typical}", "extreme", expected=median)
+            return _Said(
+                f"a typical row has {_shown(self._column, median)}", "extreme", expected=median
+            )
         spans = []
         for low, high in zip(ends[::2], ends[1::2], strict=True):
             unit = self._unit(model, high - low or abs(low) * 1e-5)
@@ -209,13 +210,8 @@ class Wording:
         covered, labels = self._commonest(np.arange(len(commoner)), commoner, self._total)
         if covered > self._total / 2:
             return _Said(f"most rows have {labels}", "level", expected=0.0)
-        if code:
-            return _Said(
-                f"the most common, {self._labels[0]}, has {self._counts[0]:,}",
-                "level",
-                expected=0.0,
-            )
-        return _Said("it is the most common", "level", expected=0.0)
+        text = f"the most common, {self._labels[0]}, has {self._counts[0]:,}"
+        return _Said(text, "level", expected=0.0)
 
     def _commonest(self, levels: np.ndarray, counts: np.ndarray, total: int) -> tuple[int, str]:
         """The rows that the first few levels cover, and their names."""

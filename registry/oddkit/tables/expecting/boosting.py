@@ -22,7 +22,6 @@ _SETTINGS = {
     "verbosity": -1,
     "deterministic": True,
     "force_col_wise": True,
-    "max_bin": 255,
     "bin_construct_sample_cnt": 4096,
     "use_missing": False,
     "enable_bundle": False,
@@ -70,6 +69,7 @@ def boost(
         return None
     lightgbm, settings = _library(), {**_SETTINGS, **settings}
     rounds = settings.pop("rounds")
+    settings["max_bin"] = min(max(len(target) // 8, 31), 255)  # On few rows, bins are the cost.
     binned = lightgbm.Dataset(np.fmax(inputs, _GAP).T, target, params=settings)
     forests, gains = [], np.zeros(len(inputs))
     for fold in range(FOLDS):

@@ -165,8 +165,8 @@ def _without_errors(
 ) -> tuple[Rows, np.ndarray, float]:
     """The rows that are in no batch of errors, their misses, and the least width of their tails."""
     values, wrong = rows.column(column), np.zeros(len(rows), bool)
-    misses, _, (below, above) = _misses(regression, rows, values, step)
-    size = np.where(misses > 0, above, below)
+    misses, _, sizes = _misses(regression, rows, values, step)
+    size = np.where(misses > 0, sizes[1], sizes[0])
     # Among counts, one step more or less is never far, however alike the other misses are.
     width = _LEAST_WIDTH + np.max(step * rows.scale(regression.feature).slope(values) / size) / 4
     # Where most values are one and the same, all the others would look like a batch.
