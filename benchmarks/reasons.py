@@ -26,7 +26,7 @@ def hit_rates(detector: str, make: Maker, conditional: bool, rows: int, seeds: r
         ranking = oddkit.score(table, detector, top=anomalies)
         for (row, name), reasons in zip(wrong.items(), ranking.reasons(list(wrong)), strict=True):
             named = [reason.column for reason in reasons]
-            hits.append((named[0] == name, name in named, row in ranking.top_rows))
+            hits.append((named[0] == name, name in named, ranking.ranks[row] <= anomalies))
     return " / ".join(f"{100 * share:.0f}" for share in np.mean(hits, axis=0))
 
 

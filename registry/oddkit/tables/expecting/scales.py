@@ -76,7 +76,8 @@ def log_knee(ordered: np.ndarray) -> float:
         return 0.0
     positive = ordered[ordered > 0]
     knee = low / 4 if low > 0 else positive[len(positive) // 10]
-    return max(float(knee), resolution(ordered), _SMALLEST)
+    # A count of 0 is just one step below 1. Without zeros, a true logarithm keeps products exact.
+    return max(float(knee), resolution(ordered) * bool(np.any(ordered == 0)), _SMALLEST)
 
 
 def resolution(ordered: np.ndarray) -> float:
