@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SAMPLE = 8192
 _CELLS_AT_ONCE = 1 << 22
 _ROWS_AT_ONCE = 16_384
-_CELL_FROM = 1.1
+_CELL_FROM = 1.25
 _ROW_UP_TO, _ROW_SLOPE, _ROW_HANDICAP = 0.7, 0.25, 2.5
 _FALSE_ALARMS = 0.05
 _NOTABLE = 2.0
@@ -39,7 +39,7 @@ class AuditDetector(TableDetector):
     128 centres of ordinary rows. It orders the rows that have no odd cell, and gives way to those
     that have one:
 
-    $$\text{score}(x) = \max\bigl(\min(c,\ 3c - 2.2),\ \min(r,\ 0.525 + r/4),\ r - 2.5\bigr)$$
+    $$\text{score}(x) = \max\bigl(\min(c,\ 3c - 2.5),\ \min(r,\ 0.525 + r/4),\ r - 2.5\bigr)$$
 
     So at most about one honest row in $10^s$ scores above $s$, and a score past
     $\log_{10}(20 n)$ stands out in a table of $n$ rows.
@@ -51,8 +51,8 @@ class AuditDetector(TableDetector):
 
     ## When it fails
 
-    An error that is repeated in more than about ten rows of a column counts as a habit of that
-    column: it still ranks high, but doesn't stand out. To find a rare class among rows of numbers,
+    An error that is repeated in over 3% of the rows, or throughout one group, is learned as a
+    habit of its column. To find a rare class among rows of numbers,
     `auto` is as good and faster. In a table of over 128 columns, predictions are linear.
     """
 
