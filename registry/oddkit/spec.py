@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -141,11 +141,15 @@ class _Parser:
         return Spec(spec.name, params, spec.scale, spec.label, spec.own_class)
 
 
-@functools.lru_cache(maxsize=256)
-def _member_parameters(detector_class: type[Detector]) -> dict[str, Any]:
+def _find_member_parameters(detector_class: type[Detector]) -> dict[str, Any]:
     """The default of each parameter that holds members."""
     schemas = detector_class.get_parameter_schema().items()
     return {name: schema.get("default") for name, schema in schemas if holds_members(schema)}
+
+
+_member_parameters: Callable[[Any], dict[str, Any]] = functools.lru_cache(256)(
+    _find_member_parameters
+)
 
 
 def _unchecked(given: Any, path: Path) -> Spec:

@@ -88,8 +88,7 @@ Validator: Any = jsonschema.validators.extend(
 """JSON Schema 2020-12 for Python values: NumPy scalars count, 5.0 is no integer, NaN no number."""
 
 
-@functools.lru_cache(maxsize=256)
-def schema_of(detector_class: Any) -> dict[str, Schema]:
+def _find_schema(detector_class: Any) -> dict[str, Schema]:
     """Return the JSON Schema of each declared parameter. Callers share it: do not change it."""
     annotations = typing.get_type_hints(detector_class)
     return {
@@ -102,6 +101,9 @@ def schema_of(detector_class: Any) -> dict[str, Schema]:
         }
         for field in dataclasses.fields(detector_class)
     }
+
+
+schema_of: Callable[[Any], dict[str, Schema]] = functools.lru_cache(256)(_find_schema)
 
 
 def holds_members(schema: Schema) -> bool:
