@@ -23,6 +23,7 @@ nav:
       - Scoring a file: scoring.md
       - Reading tables: tables.md
       - Preparing a table: preparation.md
+      - Wrong entries, with audit: audit.md
       - A rare class, with auto: auto.md
       - New rows, with novelty: novelty.md
       - Saved models: models.md
