@@ -10,6 +10,7 @@ import oddkit
 
 FIXTURES = Path(__file__).parent / "fixtures"
 VERSION_1 = FIXTURES / "version-1"
+VERSION_2 = FIXTURES / "version-2"  # Fitted on the same training.csv.
 THEN = pd.read_csv(VERSION_1 / "later-scores.csv")
 # The later rows after these have a gap, a date out of range or a changed constant.
 COMPLETE = slice(0, 12)
@@ -59,3 +60,16 @@ def test_a_version_1_model_is_a_gate_and_lets_time_pass():
     assert ranking.gate.passed and ranking.scores.mean() < 1.1 * model.outlier_scores_.mean()
     gate = oddkit.score(later.assign(km=later.km * 1000), model=model, fail_above=0.05).gate
     assert [(shift.column, shift.cause) for shift in gate.shifts] == [("km", "level")]
+
+
+@pytest.mark.parametrize("name", ["audit", "auto", "ensemble"])
+@pytest.mark.filterwarnings("error")
+def test_a_version_2_model_keeps_all_its_scores_and_its_gate(name):
+    then = pd.read_csv(VERSION_2 / "later-scores.csv")[name]
+    model = oddkit.load(VERSION_2 / f"{name}.oddkit")
+    ranking = oddkit.score(VERSION_1 / "later.csv", model=model, fail_above=0.5)
+    np.testing.assert_allclose(ranking.scores, then, 1e-6, 1e-9)
+    assert 15 in ranking.stands_out  # A changed constant
+    assert ranking.gate.passed and ranking.gate.by_cutoff
+    later = pd.read_csv(VERSION_1 / "later.csv").assign(km=None)
+    assert oddkit.score(later, model=model, fail_above=0.5).found[0].kind == "shift"
