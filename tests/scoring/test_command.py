@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
@@ -166,3 +167,21 @@ def test_the_docs_show_what_the_command_prints(cli, claims, page):
     top, shown = text.split("$ oddkit score examples/claims.csv --top ")[1].split("\n", 1)
     printed = cli(claims, "--top", top).stdout
     assert printed.split() == shown.split("```")[0].split()
+
+
+def test_a_sparse_matrix_is_written_out():
+    X = sparse.random(100, 4, density=0.5, format="csr", random_state=0)
+    ranking = oddkit.score(X, "knn", top=0)
+    np.testing.assert_array_equal(ranking.scores, oddkit.score(X.toarray(), "knn", top=0).scores)
+    np.testing.assert_allclose(ranking.model.outlier_score(X), ranking.scores)
+
+
+def test_a_spec_brings_its_scale(claims):
+    ranking = oddkit.score(claims, {"name": "knn", "scale": "minmax"}, top=0)
+    expected = oddkit.score(claims, "knn", scale="minmax", top=0)
+    np.testing.assert_array_equal(ranking.scores, expected.scores)
+
+
+def test_a_list_parameter_needs_no_json(cli, claims):
+    result = cli(claims, "--detector", "ensemble", "--param", "members=[ecod, hbos]", "--top", 0)
+    assert "'ecod', 'hbos'" in result.stderr

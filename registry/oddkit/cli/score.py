@@ -44,6 +44,8 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
             return convert(text)
         except ValueError:
             continue
+    if schema.get("type") == "array":  # ecod,knn
+        return [_typed(item.strip(), {}) for item in text.strip("[]").split(",")]
     return _WORDS.get(text.lower(), text)
 
 
@@ -60,7 +62,7 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
     metavar="KEY=VALUE",
     multiple=True,
     callback=_pairs,
-    help="A parameter of the detector. May be repeated.",
+    help="A parameter of the detector; a list as a,b or as JSON. May be repeated.",
 )
 @click.option(
     "--top",

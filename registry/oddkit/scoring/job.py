@@ -19,6 +19,7 @@ from oddkit.scoring.ranking import Ranking, rank
 from oddkit.scoring.routes import Fitting, Outcome, Route
 from oddkit.scoring.source import files_of, is_path
 from oddkit.scoring.targets import check_targets
+from oddkit.spec import Spec
 from oddkit.tables import Preparation, ReadOptions
 from oddkit.terminal import stages
 
@@ -27,7 +28,7 @@ PathLike = str | os.PathLike[str]
 
 def score(
     data: Any,
-    detector: str | Detector | None = None,
+    detector: str | Detector | Spec | Mapping[str, Any] | None = None,
     *,
     params: Mapping[str, Any] | None = None,
     top: int = 20,
@@ -50,8 +51,8 @@ def score(
     Args:
         data: A data frame, an Arrow stream or an array; or a file, a list of files, a folder, or
             "-" for standard input.
-        detector: An installed detector's name, or a detector to fit a copy of. Default: `audit`,
-            or `knn` for embeddings.
+        detector: An installed detector's name, a spec, or a detector to fit a copy of. Default:
+            `audit`, or `knn` for embeddings.
         params: The detector's parameters.
         top: How many findings to list, and to show the rows of in `Ranking.top`.
         contamination: The share of this table's rows to flag in `is_outlier`, each with a reason;
@@ -78,6 +79,9 @@ def score(
     asked = {"save": save, "out": out, "report": report}
     targets = {option: Path(path) for option, path in asked.items() if path is not None}
     check_targets(targets, _inputs(data, model) if targets else {})
+    if isinstance(detector, Spec | Mapping):
+        spec = Spec.parse(detector)
+        detector, scale = spec.create(), scale or spec.scale
     preparation = Preparation(scale or "standard", drop, keep, kinds)
     is_told = bool(scale or preparation.keep or kinds)
     if model is not None and (

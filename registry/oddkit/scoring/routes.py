@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
 from oddkit.models import Model
@@ -16,6 +14,7 @@ from oddkit.neighbors import watch_searches
 from oddkit.scoring import applying, fitting, size
 from oddkit.scoring.source import Source, in_memory, is_path
 from oddkit.tables import Format, Preparation, ReadOptions, Table, TableReader, open_table
+from oddkit.tables.preparing.inputs import has_names
 from oddkit.tables.reading.sources import is_file_source
 from oddkit.tables.words import counted
 from oddkit.terminal import Stages
@@ -111,7 +110,7 @@ class Route:
             return _outcome(model, scored, source, notes, is_later=True)
 
     def _fit(self, table: Table, plan: Fitting) -> tuple[Model, Any]:
-        is_array = isinstance(self.data, np.ndarray | list) and not is_file_source(self.data)
+        is_array = not has_names(self.data) and not is_file_source(self.data)
         embedding = None if plan.is_told or is_array else fitting.embedding_in(table)
         detector = plan.unfitted(embedding is not None)
         with self._naming(), watch_searches(self.progress.reach, self.progress.tell):

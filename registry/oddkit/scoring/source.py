@@ -10,7 +10,7 @@ import pandas as pd
 
 from oddkit.errors import InputError
 from oddkit.tables import Format, ReadOptions, Table, read_table
-from oddkit.tables.preparing.inputs import has_names
+from oddkit.tables.preparing.inputs import has_names, materialised
 from oddkit.tables.reading.sources import is_file_source
 
 
@@ -57,6 +57,7 @@ def in_memory(data: Any, options: ReadOptions | None, formats: dict[str, Format]
         data = pd.DataFrame(data).copy()
         given = data if data.columns.nlevels == 1 else None
     elif not has_names(data):
+        data = materialised(data)
         if np.ndim(data) != 2:
             raise InputError("Give a file's path, a data frame, or an array of rows and columns.")
         data = np.array(data) if isinstance(data, np.ndarray) else data

@@ -1,5 +1,6 @@
 """What was learned about one input column."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, field, replace
@@ -34,7 +35,7 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
 def _show_number(value: float) -> str:
     if value != 0 and not 1e-4 <= abs(value) < 1e15:
         return f"{value:.6g}"
-    decimals = max(2, 5 - int(np.log10(abs(value) or 1) // 1))
+    decimals = max(2, 5 - int(math.log10(abs(value) or 1) // 1))
     return f"{value:,.{decimals}f}".rstrip("0").rstrip(".")
 
 
@@ -124,7 +125,7 @@ class Column:
 
     def in_units(self, value: float) -> Any:
         """A typed table's value as a number, a moment, a duration or a level's name; or None."""
-        if np.isnan(value):
+        if math.isnan(value):
             return None
         if self.levels is not None:
             return self.levels.labels[int(value)] if value < len(self.levels.labels) else None
@@ -137,7 +138,8 @@ class Column:
 
     def show_typed(self, value: float) -> str:
         """Write a number, a date or a time that is as the typed table holds it."""
-        return replace(self, kind=self.format.kind).show(self.in_units(value))
+        column = self if self.kind == self.format.kind else replace(self, kind=self.format.kind)
+        return column.show(self.in_units(value))
 
     def departs(self, cells: pd.Series) -> np.ndarray:
         """Whether each cell differs from what is `usual`."""

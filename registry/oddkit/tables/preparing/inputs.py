@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from oddkit.errors import InputError
 from oddkit.tables.options import Format
 from oddkit.tables.reading import memory
+from oddkit.tables.reading.limits import check_shape
 from oddkit.tables.reading.reader import read_again, read_table
 from oddkit.tables.reading.table import Table
 from oddkit.tables.words import quoted
@@ -25,7 +27,10 @@ def has_names(data: Any) -> bool:
 
 
 def materialised(data: Any) -> Any:
-    """`data`, or its table if it is an Arrow stream, which can be read only once."""
+    """`data`; written out if it is sparse, or read if it is a stream, which can be so only once."""
+    if sparse.issparse(data):
+        check_shape(int(data.shape[0]), int(data.shape[-1]))
+        return data.toarray()
     return read_table(data) if memory.is_stream(data) else data
 
 
@@ -35,7 +40,7 @@ def plain_array(data: Any) -> np.ndarray | None:
         return data.vectors.get("")
     if memory.has_names(data):
         return None
-    array = np.asarray(data)
+    array = np.asarray(materialised(data))
     if array.ndim != 2:
         raise InputError(f"Expected a table of rows and columns, not the shape {array.shape}.")
     return array if array.dtype.kind in "biuf" else None
