@@ -9,6 +9,7 @@ run: $(VENV)/.installed
 	$(BIN)/oddkit run configs/quickstart.yaml
 
 test: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q registry detectors  # Many tests start a process.
 	$(BIN)/python -m pytest
 
 test-windows:

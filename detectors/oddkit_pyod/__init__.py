@@ -11,17 +11,17 @@ from oddkit_pyod import exceptions, papers
 
 
 @oddkit.hookimpl
-def register_detectors() -> list[type[oddkit.Detector]]:
+def register_detectors() -> list[oddkit.Deferred]:
     """Offer each model in PyOD's own catalogue that takes a table and can run here."""
     spec = find_spec("pyod")
     return _detectors(Path(spec.origin).parent) if spec and spec.origin else []
 
 
 @functools.cache
-def _detectors(package: Path) -> list[type[oddkit.Detector]]:
+def _detectors(package: Path) -> list[oddkit.Deferred]:
     catalogue = json.loads((package / "utils/knowledge/algorithms.json").read_bytes())
     return [
-        _wrapped(model, about)
+        oddkit.Deferred(f"pyod.{model}", functools.cache(functools.partial(_wrapped, model, about)))
         for about in catalogue.values()
         for model in [about["class_path"].split(".")[-2]]
         if "tabular" in about["data_types"]
@@ -46,15 +46,10 @@ def _wrapped(model: str, about: dict[str, Any]) -> type[oddkit.Detector]:
         complexity="{time} time; {space} memory".format_map(about["complexity"]),
         contract_exceptions=exceptions.departures(model),
     )
-    made.check_declarations = classmethod(_trusted)
     made.__doc__ = _page(model, title, about, made.__doc__)
     made.capabilities = exceptions.capabilities(model, made.capabilities)
     made.references = (*papers.references(model), *made.references)
     return made
-
-
-def _trusted(cls: type) -> None:
-    """Checking these schemas, as the tests do, would slow every command by a tenth of a second."""
 
 
 def _page(model: str, title: str, about: dict[str, Any], usual: str) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from oddkit.detector.table_based import TableDetector as TableDetector
     from oddkit.errors import InputError as InputError
     from oddkit.errors import TooFewRows as TooFewRows
+    from oddkit.hooks import Deferred as Deferred
     from oddkit.hooks import hookimpl as hookimpl
     from oddkit.metrics import Metric as Metric
     from oddkit.protocols import Protocol as Protocol
@@ -34,6 +35,7 @@ _EXPORTS = {
     "CompositeDetector": "composite:CompositeDetector",
     "DataSource": "data:DataSource",
     "Dataset": "data:Dataset",
+    "Deferred": "hooks:Deferred",
     "Detector": "detector.base:Detector",
     "GraphDetector": "detector.graph_based:GraphDetector",
     "InputError": "errors:InputError",

@@ -1,6 +1,7 @@
 """The hooks through which a package adds to oddkit. The built-ins use them too."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import pluggy
@@ -8,6 +9,19 @@ import pluggy
 hookspec = pluggy.HookspecMarker("oddkit")
 hookimpl = pluggy.HookimplMarker("oddkit")
 """Marks a function of a plugin module as the implementation of a hook."""
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """What a hook may return in place of something that is slow to make.
+
+    Attributes:
+        name: The name of what `make` gives.
+        make: Called when that name is asked for, or listed.
+    """
+
+    name: str
+    make: Callable[[], Any]
 
 
 @hookspec

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oddkit.errors import InputError, install_hint, suggestion
-from oddkit.hooks import hookimpl
+from oddkit.hooks import Deferred, hookimpl
 from oddkit.plugins import Origin, Plugins, Problem
 
 if TYPE_CHECKING:
@@ -28,14 +28,31 @@ class Catalog:
 
     def __init__(self, kind: str, hook: str, verify: Callable[[Any], None]) -> None:
         self._kind, self._hook, self._verify = kind, hook, verify
+        self._verified: dict[str, list[tuple[Any, Origin]]] = {}
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and bool(self.offers(name))
 
     def names(self) -> list[str]:
         """The names on offer, sorted."""
+        return [name for name in self.claimed_names() if name in self]
+
+    def claimed_names(self) -> list[str]:
+        """The same at no cost, with any name that will be left out once it is verified."""
         return sorted(self._entries)
 
     def offers(self, name: str) -> list[tuple[Any, Origin]]:
         """All that is offered under a name: more than one when packages clash."""
-        return self._entries.get(name, [])
+        # Making and verifying all of them would slow every command, which needs only a few.
+        if name not in self._verified:
+            offers = []
+            for item, origin in self._entries.get(name, []):
+                with _plugins().guard(origin):
+                    made = item.make() if isinstance(item, Deferred) else item
+                    self._verify(made)
+                    offers.append((made, origin))
+            self._verified[name] = offers
+        return self._verified[name]
 
     def get(self, name: str) -> Any:
         """The one thing with this name."""
@@ -48,6 +65,7 @@ class Catalog:
     def forget(self) -> None:
         """Ask the plugins again on next use."""
         vars(self).pop("_entries", None)
+        self._verified = {}
 
     def _only(self, name: str) -> tuple[Any, Origin]:
         offers = self.offers(name)
@@ -66,7 +84,7 @@ class Catalog:
             known.startswith("pyod.") for known in self._entries
         ):
             return f" PyOD's detectors are an extra: {install_hint('pyod')}."
-        hint = suggestion(name, self._entries) or f" Installed: {', '.join(self.names())}."
+        hint = suggestion(name, self.names()) or f" Installed: {', '.join(self.names())}."
         if name.startswith("pyod.") and find_spec("torch") is None:
             hint += " PyOD's neural models appear once PyTorch is installed."
         return hint
@@ -84,9 +102,9 @@ class Catalog:
                     items += result
             for item in items:
                 with plugins.guard(origin):
-                    self._verify(item)
                     name = getattr(item, "name", None)
                     if not isinstance(name, str) or not NAME_PATTERN.fullmatch(name):
+                        self._verify(item)
                         raise InputError(
                             f"{item!r} needs a `name` of letters, digits, '_', '.' and '-'"
                         )

@@ -40,6 +40,7 @@ BROKEN = {
     "listless": (source(result="Mine"), "", "must return a list"),
     "stranger": (source(result="[int]"), "", "not a subclass"),
     "nameless": (source(name="../x"), "", "needs a `name`"),
+    "deferring": (source(result="[oddkit.Deferred('late', lambda: 1 / 0)]"), "", "ZeroDivision"),
     "misspelt": (source(hook="register_detector"), "", "Did you mean 'register_detectors'"),
     "demanding": (source(arguments="future"), "", "future"),
     "newer": (source(), "Requires-Dist: oddkit>=99", "needs oddkit>=99"),
@@ -93,6 +94,16 @@ def test_a_local_file_needs_no_hook_and_its_text_stays_text(cli, tmp_path):
     (tmp_path / "local.py").write_text(DETECTOR.format(name="local"))
     shown = cli("info", "local", "--plugin", str(tmp_path / "local.py"))
     assert r"Mine \x1b[31m [bold]." in shown.stdout
+
+
+def test_a_deferred_detector_is_made_only_when_it_is_wanted(cli, tmp_path):
+    made = "lambda: (open(__file__ + '.made', 'w').close(), Mine)[1]"
+    local = tmp_path / "local.py"
+    local.write_text(source("late", result=f"[oddkit.Deferred('late', {made})]"))
+    assert cli("info", "odin", "--plugin", str(local)).returncode == 0
+    assert not (tmp_path / "local.py.made").exists()
+    assert "Mine" in cli("info", "late", "--plugin", str(local)).stdout
+    assert (tmp_path / "local.py.made").exists()
 
 
 def test_a_broken_local_file_is_bad_input(tmp_path):

@@ -30,7 +30,9 @@ def typed(frame):
 
 def standing_out(frame):
     detector = oddkit.create("audit").fit(typed(frame))
-    return np.flatnonzero(detector.outlier_scores_ > detector.cutoff(len(frame))).tolist()
+    return np.flatnonzero(
+        detector.outlier_scores_ > detector.cutoff_for_training(len(frame))
+    ).tolist()
 
 
 def salaries(rng, rows=1500):
@@ -119,7 +121,10 @@ def test_a_column_that_arrives_empty_makes_no_other_look_wrong(rng):
     detector = oddkit.create("audit").fit(preparation.fit_typed(mixed(rng, 1500)))
     later = preparation.typed(mixed(rng, 1500))
     for column in range(later.shape[1]):
-        assert detector.outlier_score(later.without((column,))).max() < detector.cutoff(1500) + 1
+        assert (
+            detector.outlier_score(later.without((column,))).max()
+            < detector.cutoff_for_training(1500) + 1
+        )
 
 
 def test_a_long_tables_scores_ignore_row_order_and_survive_saving(rng, tmp_path):

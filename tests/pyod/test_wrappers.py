@@ -12,7 +12,7 @@ import oddkit_pyod
 
 pytest.importorskip("pyod")
 
-WRAPPERS = {cls.name: cls for cls in oddkit_pyod.register_detectors()}
+WRAPPERS = {each.name: each.make() for each in oddkit_pyod.register_detectors()}
 # Each released name, with a value for each of its released parameters.
 RELEASED = {
     "pyod.abod": {"n_neighbors": 4, "method": "default"},

@@ -91,7 +91,7 @@ class AuditDetector(TableDetector):
         pieces = slices(len(X), width, min(_ROWS_AT_ONCE * width, _CELLS_AT_ONCE))
         return np.concatenate(in_parallel(lambda piece: self._scores(X.take(piece)), pieces))
 
-    def cutoff(self, rows: int) -> float:
+    def cutoff_for_training(self, rows: int) -> float:
         """Return the score that at most one clean table in twenty of so many rows passes."""
         return float(np.log10(max(rows, 1) / _FALSE_ALARMS))
 

@@ -182,13 +182,13 @@ class Detector(Declarations, OutlierMixin, BaseEstimator):
                 self._held_out = held_out.held_out_scores(self.X_train_, scores, self._fit_on_part)
         return self._held_out
 
-    def cutoff(self, rows: int) -> float:
+    def cutoff_for_training(self, rows: int) -> float:
         """Return the score that a clean training table of so many rows would hardly ever pass."""
         return tail_cutoff(self.outlier_scores_, rows, self.score_limit)
 
     def cutoff_for_new(self, rows: int) -> float:
         """The same for so many new rows, which the detector cannot flatter."""
-        cutoff = self.cutoff(rows)
+        cutoff = self.cutoff_for_training(rows)
         if "held-out-scores" not in self.get_capabilities():
             # Where nothing can be held out, the training scores are all there is.
             with contextlib.suppress(TooFewRows, NotImplementedError):
@@ -213,7 +213,7 @@ class Detector(Declarations, OutlierMixin, BaseEstimator):
         """Whether a float32 matrix reaches `learn` and `score_rows` as it is, to save memory."""
         return False
 
-    def refit(self, intake: Intake, rows: Any) -> Self:
+    def refit_rows(self, intake: Intake, rows: Any) -> Self:
         """Fit on rows that are already as `learn` takes them, and came through this intake."""
         self._fit(rows, self.learn)
         self._adopt(intake)

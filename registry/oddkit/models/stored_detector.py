@@ -81,7 +81,7 @@ class Reader:
     def restore(self, record: Mapping[str, Any]) -> Detector:
         """Return the fitted detector. Only one that is already installed can be named."""
         name = record["spec"]["name"]
-        if name not in registry.names():
+        if name not in registry.detectors:
             raise InputError(
                 f"it needs the detector {name!r}, which is not installed. Install the plugin that "
                 f"provides it ({record['package']}), or give its file with --plugin."
@@ -108,7 +108,7 @@ def _fitted(detector: Detector, record: Mapping[str, Any]) -> Detector:
     if "state" in record:
         _loaded_probes[detector] = record["probes"]
         return detector.restore_fit(intake, record["state"], record["scores"])
-    return detector.refit(intake, _as_input(intake, record["rows"]))
+    return detector.refit_rows(intake, _as_input(intake, record["rows"]))
 
 
 def _whole_state(detector: Detector, record: Mapping[str, Any]) -> dict[str, Any]:
@@ -129,7 +129,7 @@ def _require_repeatable(detector: Detector, record: Mapping[str, Any]) -> None:
     seeded = isinstance(record["spec"].get("params", {}).get("random_state"), int)
     if seeded or "deterministic" in detector.get_capabilities():
         return
-    if _difference(clone(detector).refit(detector.intake_, detector.X_train_), record):
+    if _difference(clone(detector).refit_rows(detector.intake_, detector.X_train_), record):
         raise InputError(
             f"{detector.name} gives other scores each time it is fitted, so it could not be "
             "loaded again. Give it an integer `random_state`."
@@ -187,7 +187,7 @@ def _other_versions(detector: Detector, record: Mapping[str, Any]) -> list[str]:
 
 def _package(detector: Detector) -> str:
     own_class, name = type(detector), getattr(detector, "name", None)
-    if name is not None and name not in registry.names():
+    if name is not None and name not in registry.detectors:
         warnings.warn(
             f"No installed plugin provides {name!r}. To load the model, install one, or give "
             "its file to --plugin or oddkit.registry.load_file.",

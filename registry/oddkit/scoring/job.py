@@ -143,7 +143,8 @@ def _inputs(data: Any, model: Any) -> dict[str, Path]:
 
 def _ranking(outcome: Outcome, top: int, contamination: Any) -> Ranking:
     model, scored = outcome.model, outcome.scored
-    cutoff = model.detector.cutoff if outcome.is_training else model.detector.cutoff_for_new
+    detector = model.detector
+    cutoff = detector.cutoff_for_training if outcome.is_training else detector.cutoff_for_new
     return rank(
         scored.rows,
         model,

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,7 +33,7 @@ class PythonObjects:
             if (spec := Spec.parse(value)).own_class is None:
                 return spec.name
             names = [vars(value).get("name", value.__name__), value.__name__]
-            return _enter(self.classes, value, names, registry.names())
+            return _enter(self.classes, value, names, registry.detectors)
         if isinstance(value, Detector):
             # Defaults stay unset, so that the run's seeds reach `random_state`.
             schemas = value.get_parameter_schema()
@@ -67,9 +67,10 @@ class PythonObjects:
         if not (self.classes and isinstance(entry, dict) and set(entry) <= set(KEYS)):
             return given
         name, params = entry.get("name"), entry.get("params", {})
-        if name not in (*self.classes, *registry.names()) or not isinstance(params, dict):
+        is_known = name in (*self.classes,) or name in registry.detectors
+        if not is_known or not isinstance(params, dict):
             return given  # `Spec.parse` says what is wrong with it.
-        schemas = self.detector_class(name).get_parameter_schema()
+        schemas = self.detector_class(str(name)).get_parameter_schema()
         members = {
             key: list(map(self.with_classes, value))
             for key, value in params.items()
@@ -79,7 +80,7 @@ class PythonObjects:
         return Spec(str(name), params | members, scale, label, self.classes.get(str(name)))
 
 
-def _enter(known: dict[str, Any], item: object, names: list[str], taken: Iterable[str]) -> str:
+def _enter(known: dict[str, Any], item: object, names: list[str], taken: Container[str]) -> str:
     """Keep an object under the first of these names that is free, or else a numbered one."""
     numbered = (f"{names[-1]}-{number}" for number in itertools.count(2))
     name = next(

@@ -185,7 +185,7 @@ def _dataset() -> Schema:
 
 
 def _detector(covered: Mapping[str, Any]) -> Schema:
-    names = sorted({*registry.names(), *covered})
+    names = sorted({*registry.detectors.claimed_names(), *covered})
     rules = [{"if": {"type": "string"}, "then": {"enum": names}}]
     rules += [_parameter_rule(name, detector) for name, detector in covered.items()]
     properties = {

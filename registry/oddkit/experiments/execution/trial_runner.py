@@ -69,7 +69,7 @@ class TrialRunner:
 
     def __init__(self, local_sources: Mapping[str, str]) -> None:
         with warnings.catch_warnings(action="ignore"):  # The main process has given them.
-            registry.names()
+            registry.detectors.claimed_names()
             for filename, text in local_sources.items():
                 registry.load_source(filename, text)
             registry.protocols.names()
