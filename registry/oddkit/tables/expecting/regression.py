@@ -21,6 +21,7 @@ _MOST_TERMS = 12
 _LEAST_SIZE = 0.01  # No column is trusted to be predictable to better than this many spreads.
 _EXTRAPOLATION = 0.3  # The share by which a line may be wrong beyond the values it was fitted on.
 _EXACT_SHARE = 0.7
+_WILD = 3  # Times the largest miss that is not cut down
 _MOST_RARE_TERMS = 3
 _VALUE_TREES = {
     "objective": "l2",
@@ -245,7 +246,11 @@ def _with_trees(sample: Sample, rows: Rows, line: _Line, exact: bool) -> Regress
         own = len(sample.features) + np.arange(len(effects))
         wanted = np.append(sample.tree_inputs(feature, linear.terms), own)
         inputs = _inputs(rows, effects, wanted, rows.feature(feature) - misses)
-        if not exact and (trees := boost(inputs, _tamed(misses), rows.folds, _VALUE_TREES)):
+        tamed = _tamed(misses)
+        # Even cut down, a wild cell would pull on what is expected of the rows in its leaves.
+        sound = np.abs(misses) <= _WILD * np.abs(tamed).max()
+        taught = inputs[:, sound], tamed[sound], rows.folds[sound]
+        if not exact and (trees := boost(*taught, _VALUE_TREES)):
             misses = misses - trees.predict(inputs, rows.folds)
             inputs[-2] = rows.feature(feature) - misses
             size = float(np.abs(_tamed(misses[complete])).mean()) + 1e-9
