@@ -183,5 +183,9 @@ def test_a_spec_brings_its_scale(claims):
 
 
 def test_a_list_parameter_needs_no_json(cli, claims):
-    result = cli(claims, "--detector", "ensemble", "--param", "members=[ecod, hbos]", "--top", 0)
-    assert "'ecod', 'hbos'" in result.stderr
+    for members, read in [
+        ("ecod,hbos", "['ecod', 'hbos']"),
+        ("[ecod, {name: knn, params: {recall: 9e-1}}]", "'params': {'recall': 0.9}"),
+    ]:
+        result = cli(claims, "--detector", "ensemble", "--param", f"members={members}", "--top", 0)
+        assert read in result.stderr

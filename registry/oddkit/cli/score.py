@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,13 +40,17 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
     """A parameter's value: text if its schema wants that, else the number or word it spells."""
     if schema.get("type") == "string" or text in schema.get("enum", ()):
         return text
+    if text.startswith(("[", "{")):
+        from oddkit.experiments.config.document import parse_document
+
+        return parse_document(text.encode(), Path("--param")).data
     for convert in (int, float, json.loads):
         try:
             return convert(text)
         except ValueError:
             continue
     if schema.get("type") == "array":  # ecod,knn
-        return [_typed(item.strip(), {}) for item in text.strip("[]").split(",")]
+        return [_typed(item.strip(), {}) for item in text.split(",")]
     return _WORDS.get(text.lower(), text)
 
 
@@ -62,7 +67,7 @@ def _typed(text: str, schema: dict[str, Any]) -> Any:
     metavar="KEY=VALUE",
     multiple=True,
     callback=_pairs,
-    help="A parameter of the detector; a list as a,b or as JSON. May be repeated.",
+    help="A parameter of the detector; a list as a,b or as in a config. May be repeated.",
 )
 @click.option(
     "--top",

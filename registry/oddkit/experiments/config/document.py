@@ -98,6 +98,11 @@ def read_document(path: Path) -> Document:
         raise InputError(f"Cannot read the config {path}: {error.strerror}.") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than the limit for a config, {MAX_BYTES:,} bytes.")
+    return parse_document(content, path)
+
+
+def parse_document(content: bytes, path: Path) -> Document:
+    """The same for YAML from anywhere, which messages call `path`."""
     try:
         return _Loader(content, path).document()
     except yaml.MarkedYAMLError as error:
