@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import struct
 import subprocess
 import sys
 import warnings
@@ -216,7 +217,12 @@ def test_a_newer_format_is_refused_as_such(saved):
 def test_no_flipped_byte_or_cut_goes_unnoticed(path):
     table = pd.DataFrame({"x": X[:30, 0], "kind": ["a", "b"] * 15})
     scores = oddkit.score(table, "knn", save=path, top=0).scores
-    content, refusals = path.read_bytes(), 0
+    content, refused, stored = path.read_bytes(), set(), set()
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            name, extra = struct.unpack_from("<HH", content, member.header_offset + 26)
+            start = member.header_offset + 30 + name + extra
+            stored |= {at for at in range(start, start + member.compress_size) if at % 41 == 0}
     for place in range(0, len(content), 41):
         path.write_bytes(content[:place])
         with pytest.raises(InputError, match="damaged"):
@@ -225,8 +231,9 @@ def test_no_flipped_byte_or_cut_goes_unnoticed(path):
         try:  # Some of zip's fields, such as dates, mean nothing to us.
             assert oddkit.load(path).outlier_score(table).tolist() == scores.tolist()
         except InputError:
-            refusals += 1
-    assert refusals > 0.9 * len(content) / 41
+            refused.add(place)
+    assert len(stored) > len(content) / 41 / 2
+    assert stored <= refused
 
 
 @pytest.mark.parametrize("value", [None, 7, "os.system", [], {}])

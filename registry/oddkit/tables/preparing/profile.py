@@ -58,7 +58,7 @@ class Band(NamedTuple):
 
 def quantiles(values: np.ndarray) -> np.ndarray:
     """Fifty numbers that stand for any count of values."""
-    ordered = np.sort(values).clip(-_VAST, _VAST)  # np.quantile takes ten times as long.
+    ordered = np.sort(values).astype(float, copy=False).clip(-_VAST, _VAST)  # np.quantile is slow.
     return np.interp(SHARES * (len(ordered) - 1), np.arange(len(ordered)), ordered)
 
 
