@@ -321,8 +321,9 @@ def test_it_is_a_scikit_learn_transformer():
     [(lambda x: 3 * x, 0.1), (np.square, 0.15), (lambda x: np.where(x > 0, 5.0, -5.0), 0.1)],
     ids=["line", "curve", "clusters"],
 )
-def test_a_missing_cell_follows_the_column_that_it_depends_on(relation, tolerance):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 5, 7])
+def test_a_missing_cell_follows_the_column_that_it_depends_on(relation, tolerance, seed):
+    rng = np.random.default_rng(seed)
     x = rng.uniform(0.05, 2, 2000) * rng.choice([-1, 1], 2000)
     y = relation(x) + rng.normal(0, 0.02, 2000)
     X = np.column_stack([x, y, rng.normal(size=(2000, 6))])

@@ -17,6 +17,7 @@ _PATIENCE = 3
 _PROGRESS = 0.995  # The loss must fall to this share within so many rounds.
 _FEWEST_ROWS = 12
 _FEWEST_GAPS = 30
+_WIDE = 3  # In mean widths of a bin
 _SETTINGS = {
     "num_threads": 1,  # Columns are fitted side by side, and OpenMP's threads hang after a fork.
     "verbosity": -1,
@@ -70,7 +71,8 @@ def boost(
     lightgbm, settings = _library(), {**_SETTINGS, **settings}
     rounds = settings.pop("rounds")
     settings["max_bin"] = min(max(len(target) // 8, 31), 255)  # On few rows, bins are the cost.
-    binned = lightgbm.Dataset(np.fmax(inputs, _GAP).T, target, params=settings)
+    origins = np.array([_in_widest_stretch(each, settings["max_bin"]) for each in inputs])
+    binned = lightgbm.Dataset(np.fmax(inputs - origins[:, None], _GAP).T, target, params=settings)
     forests, gains = [], np.zeros(len(inputs))
     for fold in range(FOLDS):
         booster = lightgbm.Booster(settings, binned.subset(np.flatnonzero(folds != fold).tolist()))
@@ -83,11 +85,25 @@ def boost(
         best = int(np.argmin(losses))
         if fold == 0 and losses[best] >= _PROGRESS * losses[0]:
             return None
-        forests.append(_parsed(booster.model_to_string(best) if best else ""))
+        forests.append(_parsed(booster.model_to_string(best) if best else "", origins))
         if best:
             gains += booster.feature_importance("gain", best)
     shares = gains / (gains.sum() or 1)
     return Boosted(forests, shares, shares * (np.isnan(inputs).sum(axis=1) < _FEWEST_GAPS))
+
+
+def _in_widest_stretch(values: np.ndarray, bins: int) -> float:
+    """The middle of an empty stretch among the values that no bin should span, or else 0.
+
+    LightGBM's bins hold equal counts, so one could join the edges of two heaps. But it always has
+    a cut at 0, so values are measured from there.
+    """
+    ordered = np.sort(values[~np.isnan(values)]).astype(float)
+    inner = ordered[len(ordered) // 20 : len(ordered) - len(ordered) // 20]
+    steps = np.diff(inner)
+    if np.count_nonzero(steps) < bins or steps.max() < _WIDE * (inner[-1] - inner[0]) / bins:
+        return 0.0
+    return float(inner[steps.argmax()] + steps.max() / 2)
 
 
 def _library() -> ModuleType:
@@ -101,7 +117,7 @@ def _library() -> ModuleType:
     return lightgbm
 
 
-def _parsed(model: str) -> Forest:
+def _parsed(model: str, origins: np.ndarray) -> Forest:
     """Flat node arrays from LightGBM's text, in which a child of ~i is the tree's leaf i."""
     texts: dict[str, list[str]] = {}
     for name, text in _FIELD.findall(model):
@@ -120,7 +136,7 @@ def _parsed(model: str) -> Forest:
     at_leaves = np.full(len(value), -1)
     return Forest(
         np.append(feature, 0 * at_leaves).astype(np.int32),
-        np.append(threshold, at_leaves),
+        np.append(threshold + origins[feature.astype(int)], at_leaves),
         np.append(left, at_leaves).astype(np.int32),
         np.append(right, at_leaves).astype(np.int32),
         np.append(0 * feature, value),
