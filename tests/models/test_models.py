@@ -114,6 +114,17 @@ def test_a_bare_detector_with_no_rows_in_its_file_scores_a_table(path, name, wra
     np.testing.assert_array_equal(ranking.scores, detector.outlier_score(wrap(NEW)))
 
 
+@pytest.mark.parametrize("name", ["knn", "iforest", "audit"])
+def test_a_bare_detector_compares_later_rows_with_its_training_rows(path, name):
+    oddkit.save(oddkit.create(name).fit(X), path)
+    oddkit.save(oddkit.load(path), path)
+    later = pd.DataFrame(NEW + np.array([0, 30, 0, 0]), columns=list("wxyz"))
+    ranking = oddkit.score(later, model=path, fail_above=0.5)
+    assert not ranking.gate.passed
+    assert ranking.findings.kind[0] == "shift"
+    assert "in the training rows it is mostly -" in ranking.findings.reason[0]
+
+
 def test_a_detector_fitted_on_an_array_takes_columns_by_position(saved):
     table = pd.DataFrame(NEW, columns=list("wxyz"))
     scores = oddkit.load(saved).outlier_score(NEW)

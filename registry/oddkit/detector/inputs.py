@@ -37,12 +37,14 @@ class Intake:
         width: The number of columns that it was given.
         header: If it takes a typed table, the training one with no rows.
         preparation: What made that table, if it was given a data frame.
+        reference: What its model file says of the columns, if it was loaded alone with no rows.
     """
 
     names: list[Hashable] | None
     width: int
     header: TypedTable | None = None
     preparation: Preparation | None = None
+    reference: Preparation | None = None
 
     @classmethod
     def fit(

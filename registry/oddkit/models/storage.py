@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
 from oddkit.models import archive, version1
+from oddkit.models.bare import preparation_of
 from oddkit.models.model import Model
 from oddkit.models.packing import pack, unpack
 from oddkit.models.stored_detector import Reader, Writer
@@ -44,17 +46,26 @@ def write(model: Any, path: Path) -> str:
         )
     state: dict[str, Any] = {"detector": model, "preparation": None}
     if isinstance(model, Model):
-        learned = model.preparation.to_state(for_reasons=model.detector.expectations_ is None)
         state = {
             "detector": model.detector,
-            "preparation": learned,
+            "preparation": _state_of(model.preparation, model.detector),
             "asked_share": model.asked_share,
             "habits": model.habits,
         }
+    elif _loses_rows(model) and (preparation := preparation_of(model)):
+        state["columns"] = _state_of(preparation, model)
     writer = Writer()
     packed, arrays = pack(state, writer.describe)
     archive.write(path, {"oddkit_version": _version(), **packed}, arrays)
     return f"Saved the model to {path}. {_contents(model, writer.holds_rows)}"
+
+
+def _loses_rows(detector: Detector) -> bool:
+    return detector.__sklearn_is_fitted__() and "stores-state" in detector.get_capabilities()
+
+
+def _state_of(preparation: Preparation, detector: Detector) -> dict[str, Any]:
+    return preparation.to_state(for_reasons=detector.expectations_ is None)
 
 
 def _contents(model: Detector | Model, holds_rows: bool) -> str:
@@ -110,6 +121,9 @@ def load(path: str | os.PathLike[str], *, allow_changed: bool = False) -> Detect
         if preparation is not None:
             habits = {str(name): float(share) for name, share in state.get("habits", {}).items()}
             loaded = Model(detector, preparation, bool(state.get("asked_share")), habits)
+        elif "columns" in state:
+            reference = Preparation.from_state(state["columns"])
+            detector.intake_ = replace(detector.intake_, reference=reference)
         if reader.changes and not allow_changed:
             raise InputError(
                 f"{reader.changes[0]} Install that version, or pass --allow-changed "

@@ -1,21 +1,18 @@
 """Getting a model: by fitting on the table, or from what was fitted before."""
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from oddkit.detector.base import Detector
 from oddkit.errors import InputError
 from oddkit.models import Model
+from oddkit.models.bare import preparation_of
 from oddkit.scoring.ranking import RESULT_COLUMNS
 from oddkit.spec import create
 from oddkit.tables import Preparation, Table, TypedTable
-from oddkit.tables.names import column_names
-from oddkit.tables.preparing.training import Training
 
 DEFAULT_DETECTOR = "audit"
 DETECTOR_FOR_EMBEDDINGS = "knn"
@@ -89,24 +86,17 @@ def fit(
 
 
 def as_model(saved: Model | Detector, some: Callable[[], Table]) -> Model:
-    """Give a bare detector a preparation, from its own rows or else from `some` of the table."""
+    """Give a bare detector a preparation. `some` of the table names columns that had no names."""
     if isinstance(saved, Model):
         return saved
     if not isinstance(saved, Detector) or not saved.__sklearn_is_fitted__():
         raise InputError("model must be a model file, a Model or a fitted detector.")
-    table, known = some(), saved.X_train_
-    if (preparation := copy.copy(saved.intake_.preparation)) is not None:
-        if not preparation.training.has_expectations:
-            preparation.training = Training(preparation.typed(table) if known is None else known)
-        return Model(saved, preparation)
-    names = column_names(saved.columns_ or table.values.columns)
-    if len(names) != saved.n_features_in_:
+    labels = saved.columns_ or list(some().values.columns)
+    if len(labels) != saved.n_features_in_:
         raise InputError(
             f"The model takes {saved.n_features_in_} unnamed columns of numbers, "
-            f"and the table has {len(names)} columns."
+            f"and the table has {len(labels)} columns."
         )
-    preparation = Preparation("none", keep=names, kinds=dict.fromkeys(names, "number"))
-    if known is not None:
-        return Model(saved, preparation.fit(pd.DataFrame(np.asarray(known), columns=names)))
-    preparation.fit(pd.DataFrame(np.eye(len(names)), columns=names))  # To find its columns by.
-    return Model(saved, preparation.fit(preparation.cells(table)))
+    if (preparation := preparation_of(saved, labels)) is None:
+        raise InputError("The detector was loaded as part of a model: give that model instead.")
+    return Model(saved, preparation)

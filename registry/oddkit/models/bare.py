@@ -1,0 +1,27 @@
+"""The preparation of a detector that was fitted without one, for reasons and for the gate."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oddkit.detector.base import Detector
+from oddkit.tables import Preparation
+from oddkit.tables.names import column_names
+from oddkit.tables.preparing.training import Training
+
+
+def preparation_of(detector: Detector, labels: Sequence[Any] = ()) -> Preparation | None:
+    """Learn it from the training rows. If their columns had no names, they take the `labels`."""
+    if (rows := detector.X_train_) is None:
+        return detector.intake_.reference
+    if (preparation := copy.copy(detector.intake_.preparation)) is not None:
+        if not preparation.training.has_expectations:
+            preparation.training = Training(rows)
+        return preparation
+    if not (names := column_names(detector.columns_ or labels)):
+        return Preparation("none").fit(np.asarray(rows))
+    preparation = Preparation("none", keep=names, kinds=dict.fromkeys(names, "number"))
+    return preparation.fit(pd.DataFrame(np.asarray(rows), columns=names))
