@@ -85,7 +85,7 @@ def _majority(votes: Counter[Any], share: float = 0.5) -> str | None:
 
 def _are_codes(sample: Sample, values: np.ndarray, typed: bool) -> bool:
     """Whether what could be read as numbers stays whole only as text."""
-    is_long = 2 * np.count_nonzero(values >= 2**53) > len(values)
+    is_long = bool(2 * np.count_nonzero(values >= 2**53) > len(values))
     if not is_text(sample.cells):
         return is_long and sample.has_gaps and pa.types.is_integer(sample.cells.type)
 
