@@ -20,7 +20,11 @@
 #define UNROLLED_FOR for
 #else
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__ /* given a count, it unrolls before inlining, and the sums stay in memory */
+#define UNROLLED_FOR _Pragma("clang loop unroll(full)") for
+#else
 #define UNROLLED_FOR _Pragma("GCC unroll 16") for
+#endif
 #endif
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
