@@ -109,3 +109,13 @@ def test_too_many_tied_pairs_are_refused(monkeypatch):
     monkeypatch.setattr(blocks, "SPARE_PAIRS", 1000)
     with pytest.raises(ValueError, match="pairs of neighbours"):
         oddkit.create("abod").fit(np.eye(100))
+
+
+def test_abod_needs_no_pairs_of_tied_one_hot_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(30)[rng.integers(30, size=1000)] for _ in range(3)])
+    scores = oddkit.create("abod", n_neighbors=5).fit(X).outlier_scores_
+    monkeypatch.setattr(blocks, "SPARE_PAIRS", 0)
+    with pytest.raises(ValueError, match="pairs of neighbours"):
+        oddkit.create("ldof", n_neighbors=5).fit(X)
+    assert_array_equal(oddkit.create("abod", n_neighbors=5).fit(X).outlier_scores_, scores)

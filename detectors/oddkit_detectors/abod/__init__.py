@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 
 from oddkit import GraphDetector, Reference, parameter
@@ -74,8 +76,9 @@ class ABODDetector(GraphDetector):
         if self.method == "exact":
             with one_blas_thread():
                 return -variance_over_all_pairs(hoods.points, hoods.locations.points, weighted)
+        variance = np.full(len(hoods.edges.sizes), np.nan)
         if rows := SparseRows.if_faster(hoods.locations.points, hoods.edges.sizes):
-            return -hoods.map_blocks(lambda block: rows.variance(block, weighted))
-        return -hoods.map_blocks(
-            lambda block: variance_in_block(block, np.arange(len(block.points)), weighted)
-        )
+            variance = hoods.map_blocks(partial(rows.variance, weighted=weighted), by_pairs=False)
+        left = np.isnan(variance)
+        by_pairs = hoods.map_blocks(partial(variance_in_block, weighted=weighted), where=left)
+        return -np.where(left, by_pairs, variance)

@@ -53,13 +53,12 @@ def variance_over_pairs(offsets: np.ndarray, distances: np.ndarray, weighted: bo
     return in_true_units(np.average(np.square(w, out=w), axis=1, weights=weights), unit)
 
 
-def variance_in_block(block: Block, chosen: np.ndarray, weighted: bool) -> np.ndarray:
-    """The same for some points of a block, taken few enough at a time to stay in the cache."""
-    variance, size = np.empty(len(chosen)), block.indices.shape[1]
-    for piece in slices(len(chosen), size * (size + block.points.shape[1])):
-        some = chosen[piece]
+def variance_in_block(block: Block, weighted: bool) -> np.ndarray:
+    """The same for the points of a block, taken few enough at a time to stay in the cache."""
+    variance, size = np.empty(len(block.points)), block.indices.shape[1]
+    for some in slices(len(variance), size * (size + block.points.shape[1])):
         part = dataclasses.replace(block, points=block.points[some], indices=block.indices[some])
-        variance[piece] = variance_over_pairs(part.offsets(), block.distances[some], weighted)
+        variance[some] = variance_over_pairs(part.offsets(), block.distances[some], weighted)
     return variance
 
 

@@ -37,16 +37,9 @@ class SparseRows:
         return cls(points, usual) if by_moments < by_pairs else None
 
     def variance(self, block: Block, weighted: bool) -> np.ndarray:
-        """The variance of w for each point of a block."""
-        variance = np.full(len(block.points), np.nan)
-        if block.indices.shape[1] > 2:
-            variance = self._by_moments(block, weighted)
-        doubtful = np.flatnonzero(np.isnan(variance))
-        variance[doubtful] = neighbor_pairs.variance_in_block(block, doubtful, weighted)
-        return variance
-
-    def _by_moments(self, block: Block, weighted: bool) -> np.ndarray:
-        """Gives NaN where the result is in doubt."""
+        """The variance of w for each point of a block; NaN where it is in doubt."""
+        if block.indices.shape[1] < 3:
+            return np.full(len(block.points), np.nan)
         (count, size), columns = block.indices.shape, len(self.usual)
         unit, own = neighbor_pairs.unit_length(block.distances), block.points - self.usual
         owner = np.arange(count).repeat(size)

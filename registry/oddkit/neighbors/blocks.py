@@ -64,11 +64,13 @@ def map_blocks(
     locations: Locations,
     index: Index,
     metric: str,
+    by_pairs: bool,
+    where: np.ndarray | bool,
 ) -> np.ndarray:
     """Return a value for each point from `formula`; NaN for a point without neighbours."""
-    sizes = edges.sizes
+    sizes = edges.sizes * where
     limit = SPARE_PAIRS + len(points) * (EDGES_PER_NEIGHBOR * k) ** 2
-    if sizes @ sizes > limit:
+    if by_pairs and sizes @ sizes > limit:
         raise too_many_ties("pairs of neighbours", limit, metric)
     if sizes.max() > k + LARGEST_TIED_NEIGHBORHOOD:
         raise too_many_ties("tied neighbours of one row", LARGEST_TIED_NEIGHBORHOOD, metric)
@@ -82,7 +84,7 @@ def map_blocks(
     pieces = []
     for size in np.bincount(sizes)[1:].nonzero()[0] + 1:
         alike = (sizes == size).nonzero()[0]
-        values_each = size * (size + points.rows.shape[1])
+        values_each = size * (size * by_pairs + points.rows.shape[1])
         # Cache-sized blocks, but enough rows in one that a formula's loop over s pays off.
         block_values = np.clip(_FEWEST_ROWS * values_each, 1 << 18, 1 << 22)
         pieces += [alike[piece] for piece in slices(len(alike), values_each, block_values)]

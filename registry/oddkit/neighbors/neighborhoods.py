@@ -135,10 +135,20 @@ class Neighborhoods(abc.ABC):
         result[crowded] = with_copies.repeat(repeats.ravel()).reshape(-1, self.k)
         return result
 
-    def map_blocks(self, formula: Callable[[Block], np.ndarray]) -> np.ndarray:
-        """A value for each point, from a formula that works on a `Block` of points at a time."""
-        points, edges = self._search.points, self.edges
-        return map_blocks(formula, points, edges, self.k, self.locations, self.index, self.metric)
+    def map_blocks(
+        self,
+        formula: Callable[[Block], np.ndarray],
+        by_pairs: bool = True,
+        where: np.ndarray | bool = True,
+    ) -> np.ndarray:
+        """A value for each point, from a formula that works on a `Block` of points at a time.
+
+        Args:
+            by_pairs: Whether it visits all pairs of neighbours, and so falls under their limit.
+            where: Which points are wanted. The others get NaN.
+        """
+        points, space = self._search.points, (self.locations, self.index, self.metric)
+        return map_blocks(formula, points, self.edges, self.k, *space, by_pairs, where)
 
     @abc.abstractmethod
     def _narrow(self, k: int) -> Self: ...
