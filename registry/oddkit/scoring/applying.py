@@ -163,7 +163,7 @@ def apply_streamed(
         if (breakage.columns, breakage.misleading) == (assumed.columns, assumed.misleading):
             break
         assumed = breakage
-    rows = StreamedTable(reader, preparation, breakage, len(scores), leaders.batches, on_progress)
+    rows = StreamedTable(reader, preparation, breakage, len(scores), leaders.batches(), on_progress)
     ranked = SpooledScores(scores)
     without = SpooledScores(judged) if len(judged) else ranked
     return Scored(rows, ranked, without, survey, breakage, tally.notes())
