@@ -38,10 +38,12 @@ def test_threads_share_an_index(columns):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="forks")
-def test_a_child_searches_after_a_fork_in_mid_search():
-    code = """
-index = Index(normal(size=(30000, 4)))
+@pytest.mark.parametrize(("columns", "recall"), [(4, 1), (64, 0.9)])
+def test_a_child_searches_after_a_fork_in_mid_search(columns, recall):
+    code = f"""
+index = Index(normal(size=(30000, 4)) @ normal(size=(4, {columns})), recall={recall})
 expected = index.nearest(5)
+assert expected.is_exact == {recall == 1}
 threading.Thread(target=index.nearest, args=(100,)).start()
 if not (child := os.fork()):
     os._exit(0 if np.array_equal(index.nearest(5), expected) else 1)
