@@ -100,7 +100,9 @@ INLINE vd lean_sums(int metric, const Ruler *ruler, const int32_t *rows, const i
     const odd_table table = ruler->table;
     int64_t whole = stored_columns(&table) / SUMS * SUMS, rest = table.columns - whole;
     vd sums[SUMS] = {0};
-    if (table.singles && !table.divisors) /* the usual kind gets a loop with no branch */
+    if (table.singles && !table.divisors) /* the usual kinds get loops with no branch */
+        add_lean_columns(metric, sums, &table, ruler->query, rows, next, whole, scale);
+    else if (table.singles)
         add_lean_columns(metric, sums, &table, ruler->query, rows, next, whole, scale);
     else add_lean_columns(metric, sums, &table, ruler->query, rows, next, whole, scale);
     if (!rest) return fold_sums(metric, sums);
