@@ -88,12 +88,12 @@ def minorities(
 
 def holders_of(values: Sequence[Shared], rows: Rows) -> list[np.ndarray]:
     """All the rows that have each of these values, from one pass over the table."""
-    pieces: list[list[np.ndarray]] = [[] for _ in values]
+    holders = [bytearray() for _ in values]  # An array for each batch would fragment the heap.
     for batch in rows.batches() if values else ():
         cells = actual(batch.typed)
-        for own, shared in zip(pieces, values, strict=True):
-            own.append(batch.rows[cells[:, shared.column] == shared.value])
-    return list(map(np.concatenate, pieces))
+        for own, shared in zip(holders, values, strict=True):
+            own.extend(batch.rows[cells[:, shared.column] == shared.value].astype(np.intp).data)
+    return [np.frombuffer(own, np.intp) for own in holders]
 
 
 def _blamed(leads: Leads, values: np.ndarray, shares: Shares) -> Iterator[Shared]:

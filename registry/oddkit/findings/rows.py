@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from oddkit.findings.shelf import Shelf
 from oddkit.tables import Table, TypedTable
 
 
@@ -113,12 +114,14 @@ class Excerpt:
         new = {int(row) for rows in wanted for row in rows}.difference(self._where)
         if not new and self._parts:
             return
-        rows = np.array(sorted(new or [0]))
+        rows, shelf = np.array(sorted(new or [0])), Shelf()
         for batch in self._rows.batches():
             if len(own := batch.holding(rows)):
-                self._keep(batch.take(own))
+                shelf.add(batch.take(own))
             if batch.rows[-1] >= rows[-1]:
                 break
+        for part, _ in shelf:
+            self._keep(part)
 
     @property
     def table(self) -> Table:
