@@ -71,10 +71,11 @@ def test_our_walk_of_the_trees_gives_what_lightgbm_predicts(rng):
     import lightgbm
 
     X = rng.normal(size=(500, 3)).astype(np.float32)
-    data = lightgbm.Dataset(X, X[:, 0] * X[:, 1])
+    origins = np.array([0, 0.5, -3])
+    data = lightgbm.Dataset(X - origins, X[:, 0] * X[:, 1])
     booster = lightgbm.train({"verbosity": -1, "num_threads": 1}, data, 10)
-    ours = boosting._parsed(booster.model_to_string()).sum(X.T)
-    np.testing.assert_allclose(ours, booster.predict(X, num_threads=1), atol=1e-12)
+    ours = boosting._parsed(booster.model_to_string(), origins).sum(X.T)
+    np.testing.assert_allclose(ours, booster.predict(X - origins, num_threads=1), atol=1e-12)
 
 
 @pytest.mark.parametrize("errors", [1, 5, 12, 40])

@@ -105,7 +105,7 @@ def _kind_of_numbers(sample: Sample, typed: bool) -> str:
     if _are_codes(sample, values := sample.bare_numbers("."), typed):
         return "text"
     is_whole = len(values) == sample.size and (values == np.floor(values)).all()
-    if is_whole and 19e6 < np.median(values) < 21e6:
+    if is_whole and 2 * np.count_nonzero((values > 19e6) & (values < 21e6)) > len(values):
         return "date" if np.isnat(dates.dates_from_numbers(values)).mean() < 0.02 else "number"
     return "number"
 
