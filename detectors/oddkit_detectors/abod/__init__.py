@@ -76,9 +76,9 @@ class ABODDetector(GraphDetector):
         if self.method == "exact":
             with one_blas_thread():
                 return -variance_over_all_pairs(hoods.points, hoods.locations.points, weighted)
-        variance = np.full(len(hoods.edges.sizes), np.nan)
-        if rows := SparseRows.if_faster(hoods.locations.points, hoods.edges.sizes):
-            variance = hoods.map_blocks(partial(rows.variance, weighted=weighted), by_pairs=False)
-        left = np.isnan(variance)
-        by_pairs = hoods.map_blocks(partial(variance_in_block, weighted=weighted), where=left)
-        return -np.where(left, by_pairs, variance)
+        pairwise = partial(variance_in_block, weighted=weighted)
+        if not (rows := SparseRows.if_faster(hoods.locations.points, hoods.edges.sizes)):
+            return -hoods.map_blocks(pairwise)
+        variance = hoods.map_blocks(partial(rows.variance, weighted=weighted), by_pairs=False)
+        doubtful = np.isnan(variance)
+        return -np.where(doubtful, hoods.map_blocks(pairwise, where=doubtful), variance)

@@ -67,17 +67,18 @@ class PythonObjects:
         if not (self.classes and isinstance(entry, dict) and set(entry) <= set(KEYS)):
             return given
         name, params = entry.get("name"), entry.get("params", {})
-        is_known = name in (*self.classes,) or name in registry.detectors
-        if not is_known or not isinstance(params, dict):
+        if not (isinstance(name, str) and isinstance(params, dict)):
             return given  # `Spec.parse` says what is wrong with it.
-        schemas = self.detector_class(str(name)).get_parameter_schema()
+        if name not in self.classes and name not in registry.detectors:
+            return given
+        schemas = self.detector_class(name).get_parameter_schema()
         members = {
             key: list(map(self.with_classes, value))
             for key, value in params.items()
             if holds_members(schemas.get(key, {})) and isinstance(value, list)
         }
         scale, label = entry.get("scale"), entry.get("label")
-        return Spec(str(name), params | members, scale, label, self.classes.get(str(name)))
+        return Spec(name, params | members, scale, label, self.classes.get(name))
 
 
 def _enter(known: dict[str, Any], item: object, names: list[str], taken: Container[str]) -> str:

@@ -83,9 +83,13 @@ def _majority(votes: Counter[Any], share: float = 0.5) -> str | None:
     return next((choice for choice in votes if votes[choice] > share * votes.total()), None)
 
 
+def _mostly(flags: np.ndarray) -> bool:
+    return bool(2 * np.count_nonzero(flags) > len(flags))
+
+
 def _are_codes(sample: Sample, values: np.ndarray, typed: bool) -> bool:
     """Whether what could be read as numbers stays whole only as text."""
-    is_long = bool(2 * np.count_nonzero(values >= 2**53) > len(values))
+    is_long = _mostly(values >= 2**53)
     if not is_text(sample.cells):
         return is_long and sample.has_gaps and pa.types.is_integer(sample.cells.type)
 
@@ -105,7 +109,7 @@ def _kind_of_numbers(sample: Sample, typed: bool) -> str:
     if _are_codes(sample, values := sample.bare_numbers("."), typed):
         return "text"
     is_whole = len(values) == sample.size and (values == np.floor(values)).all()
-    if is_whole and 2 * np.count_nonzero((values > 19e6) & (values < 21e6)) > len(values):
+    if is_whole and _mostly((values > 19e6) & (values < 21e6)):
         return "date" if np.isnat(dates.dates_from_numbers(values)).mean() < 0.02 else "number"
     return "number"
 
@@ -176,7 +180,7 @@ def _number_format(sample: Sample, known: Format, decimal: str | None, stored: b
         prefix, suffix = numbers.main_affixes(sample.numerals)
         written = replace(written, prefix=prefix, suffix=suffix)
     bare = np.abs(sample.bare_numbers(decimal))
-    return replace(written, fractions=stored or bool(2 * np.count_nonzero(bare < 1) > len(bare)))
+    return replace(written, fractions=stored or _mostly(bare < 1))
 
 
 def _date_format(sample: Sample, known: Format, given: str | None) -> tuple[Format, str]:

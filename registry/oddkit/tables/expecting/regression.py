@@ -246,11 +246,7 @@ def _with_trees(sample: Sample, rows: Rows, line: _Line, exact: bool) -> Regress
         own = len(sample.features) + np.arange(len(effects))
         wanted = np.append(sample.tree_inputs(feature, linear.terms), own)
         inputs = _inputs(rows, effects, wanted, rows.feature(feature) - misses)
-        tamed = _tamed(misses)
-        # Even cut down, a wild cell would pull on what is expected of the rows in its leaves.
-        sound = np.abs(misses) <= _WILD * np.abs(tamed).max()
-        taught = inputs[:, sound], tamed[sound], rows.folds[sound]
-        if not exact and (trees := boost(*taught, _VALUE_TREES)):
+        if not exact and (trees := _value_trees(inputs, misses, rows.folds)):
             misses = misses - trees.predict(inputs, rows.folds)
             inputs[-2] = rows.feature(feature) - misses
             size = float(np.abs(_tamed(misses[complete])).mean()) + 1e-9
@@ -262,6 +258,13 @@ def _with_trees(sample: Sample, rows: Rows, line: _Line, exact: bool) -> Regress
     return Regression(
         feature, effects, linear, bounds, exact, size, rough, wanted, trees, size_trees
     )
+
+
+def _value_trees(inputs: np.ndarray, misses: np.ndarray, folds: np.ndarray) -> Boosted | None:
+    tamed = _tamed(misses)
+    # Even cut down, a wild cell would pull on what is expected of the rows in its leaves.
+    sound = np.abs(misses) <= _WILD * np.abs(tamed).max()
+    return boost(inputs[:, sound], tamed[sound], folds[sound], _VALUE_TREES)
 
 
 def _tamed(misses: np.ndarray, leeway: float = 1) -> np.ndarray:
