@@ -149,6 +149,11 @@ static void collector_finish(Collector *c) {
     if (!k) sort_into(c->found, c->spare, c->found_count, c->found_count, c->found);
 }
 
+/* Whether the finished answer stands, given that every row with a key up to `limit` was offered. */
+INLINE bool collector_confirms(const Collector *c, float limit) {
+    return c->found_count == c->search->k && c->limit <= limit;
+}
+
 /* Writes the finished answer out, as that of `query`. */
 static void collector_deliver(const Collector *c, int64_t query, EdgeWriter *writer) {
     Search *search = c->search;

@@ -1,6 +1,6 @@
-/* Answers queries from the tree, visiting the nearest boxes first. */
+/* Answers one query from the tree, visiting the nearest boxes first. */
 
-enum { NODE_VECTORS = FANOUT / LANES, KEYS_BETWEEN_POLLS = 1 << 16 };
+enum { NODE_VECTORS = FANOUT / LANES };
 
 typedef struct {
     Collector collector;
@@ -13,19 +13,24 @@ typedef struct {
     int64_t keys;
 } Walk;
 
+/* Writes a query's coordinates in a frame, and returns the gauge of its keys there. */
+INLINE Gauge place_query(const Walk *walk, const Frame *frame, const double *query, float *out) {
+    int metric = walk->collector.ruler.metric;
+    double length = 0;
+    for (int64_t j = 0; j < walk->columns; j++) {
+        double value = frame_coordinate(frame, j, query[j]);
+        out[j] = value;
+        length += has_squared_keys(metric) ? value * value : fabs(value);
+    }
+    length = has_squared_keys(metric) ? sqrt(length) : length;
+    return float_gauge(metric, walk->columns, frame->scale, length);
+}
+
 static void enter_frame(Walk *walk, const Frame *frame) {
     Collector *c = &walk->collector;
     if (c->waiting.count) collector_settle(c); /* keys of two frames do not compare */
-    int metric = c->ruler.metric;
-    double length = 0;
-    for (int64_t j = 0; j < walk->columns; j++) {
-        double value = frame_coordinate(frame, j, c->ruler.query[j]);
-        walk->query[j] = value;
-        length += has_squared_keys(metric) ? value * value : fabs(value);
-    }
     walk->frame = frame;
-    length = has_squared_keys(metric) ? sqrt(length) : length;
-    collector_set_gauge(c, float_gauge(metric, walk->columns, frame->scale, length));
+    collector_set_gauge(c, place_query(walk, frame, c->ruler.query, walk->query));
 }
 
 /* The largest keys that matter: the query's limit, or one for each ball. */
@@ -37,16 +42,21 @@ INLINE vf limits_at(int metric, const Walk *walk, const float *stretched_radii, 
 }
 
 /* Takes a whole batch, as a branch on the size costs more. Keys past the leaf are ignored. */
-INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
+INLINE void key_leaf(int metric, Walk *walk, const Child *leaf, const float *query, vf *keys) {
     const float *values = walk->tree->values + leaf->values;
     int64_t stride = leaf_stride(leaf);
-    UNROLLED_FOR (int i = 0; i < BATCH; i += 16)
-        __builtin_prefetch(walk->tree->order + leaf->begin + i);
-    vf keys[BATCH_VECTORS] = {0};
+    UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++) keys[v] = (vf){0};
     for (int64_t j = 0; j < walk->columns; j++, values += stride)
         UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
-            keys[v] = add_gap(metric, keys[v], walk->query[j] - vf_load(values + v * LANES));
+            keys[v] = add_gap(metric, keys[v], query[j] - vf_load(values + v * LANES));
+    walk->keys += BATCH;
+}
 
+INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
+    UNROLLED_FOR (int i = 0; i < BATCH; i += 16)
+        __builtin_prefetch(walk->tree->order + leaf->begin + i);
+    vf keys[BATCH_VECTORS];
+    key_leaf(metric, walk, leaf, walk->query, keys);
     const float *radii = walk->balls ? walk->balls->row_limits : NULL;
     uint64_t bits = 0;
     UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
@@ -54,7 +64,6 @@ INLINE void scan_leaf(int metric, Walk *walk, const Child *leaf) {
             (uint64_t)vf_at_most(keys[v], limits_at(metric, walk, radii, leaf->begin + v * LANES))
             << v * LANES;
     bits &= low_bits(leaf->size);
-    walk->keys += BATCH;
     if (!bits) return;
     vi rows[BATCH_VECTORS];
     UNROLLED_FOR (int v = 0; v < BATCH_VECTORS; v++)
@@ -73,7 +82,7 @@ INLINE vf add_box_gap(int metric, vf key, float query, const float *low) {
     return add_gap(metric, key, query - nearest);
 }
 
-INLINE Boxes key_boxes(int metric, Walk *walk, int64_t number) {
+INLINE Boxes key_boxes(int metric, Walk *walk, int64_t number, const float *query) {
     int64_t d = walk->columns;
     Boxes boxes;
     UNROLLED_FOR (int v = 0; v < NODE_VECTORS; v++) {
@@ -81,10 +90,10 @@ INLINE Boxes key_boxes(int metric, Walk *walk, int64_t number) {
         vf even = {0}, odd = {0}; /* two chains hide each other's latency */
         int64_t j = 0;
         for (; j + 1 < d; j += 2, box += 4 * FANOUT) {
-            even = add_box_gap(metric, even, walk->query[j], box);
-            odd = add_box_gap(metric, odd, walk->query[j + 1], box + 2 * FANOUT);
+            even = add_box_gap(metric, even, query[j], box);
+            odd = add_box_gap(metric, odd, query[j + 1], box + 2 * FANOUT);
         }
-        if (j < d) even = add_box_gap(metric, even, walk->query[j], box);
+        if (j < d) even = add_box_gap(metric, even, query[j], box);
         vf keys = metric == ODD_CHEBYSHEV ? vf_max(even, odd) : even + odd;
         boxes.tags[v] = ((vi)keys & -FANOUT) | vi_counting(v * LANES);
     }
@@ -169,7 +178,7 @@ INLINE void visit_as(int metric, Walk *walk, int64_t number) {
     if (walk->frame != node->frame) enter_frame(walk, node->frame);
     UNROLLED_FOR (size_t i = 64; i < sizeof *node; i += 64)
         __builtin_prefetch((const char *)node + i);
-    Boxes boxes = key_boxes(metric, walk, number);
+    Boxes boxes = key_boxes(metric, walk, number, walk->query);
     uint32_t bits = low_bits(node->children);
 
     /* Until some leaf has set a limit, every box is in reach: ordering them all would be a waste.
@@ -206,46 +215,4 @@ static void answer(Walk *walk, int64_t query) {
     walk->frame = NULL;
     visit(walk, walk->tree->node_count - 1);
     collector_finish(&walk->collector);
-}
-
-/* Queries come in the tree's order, which scatters their rows and their answers in memory.
- * Rows are fetched well ahead, as they are often the earlier queries' neighbours. */
-INLINE void prefetch_after(const Search *search, int64_t at, int64_t end) {
-    const double *row =
-        row_of(&search->queries, search_query(search, MIN(at + BATCH, search->count - 1)));
-    for (int64_t j = 0; j < MIN(search->queries.columns, 32) + 7; j += 8)
-        __builtin_prefetch(row + MIN(j, search->queries.columns - 1));
-    int64_t k = search->k - search->drops_self, next = search_query(search, MIN(at + 2, end - 1));
-    for (int64_t i = 0; k && i < MIN(k + 7, BATCH); i += 8) {
-        __builtin_prefetch(search->distances + next * k + MIN(i, k - 1), 1);
-        __builtin_prefetch(search->indices + next * k + MIN(i, k - 1), 1);
-    }
-}
-
-static void walk_tree(Worker *worker, void *context) {
-    Search *search = context;
-    int64_t d = search->queries.columns, next_poll = 0;
-    Walk walk = {.tree = search->index->tree,
-                 .balls = search->balls,
-                 .columns = d,
-                 .query = TAKE(&worker->scratch, worker->job, float, d),
-                 .corners = TAKE(&worker->scratch, worker->job, double, FANOUT *d)};
-    Collector *c = &walk.collector;
-    collector_open(c, worker, search);
-    EdgeWriter writer = {0};
-    while (next_task(worker))
-        for (int64_t at = worker->begin; at < worker->end; at++) {
-            int64_t query = search_query(search, at);
-            prefetch_after(search, at, worker->end);
-            bool repeats = at > worker->begin && !search->radii &&
-                           same_row(c->ruler.query, row_of(&search->queries, query), d);
-            if (!repeats) answer(&walk, query);
-            collector_deliver(c, query, &writer);
-            if (walk.keys < next_poll) continue;
-            next_poll = walk.keys + KEYS_BETWEEN_POLLS;
-            report_progress(worker, search->count);
-            if (!keep_going(worker)) break;
-        }
-    search->keys += walk.keys;
-    if (search->edges) edges_close(worker->job, search->edges, &writer);
 }

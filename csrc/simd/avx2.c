@@ -26,6 +26,7 @@ INLINE uint32_t vf_at_most(vf a, vf b) {
 }
 
 INLINE vi vi_min(vi a, vi b) { return (vi)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+INLINE vi vi_max(vi a, vi b) { return (vi)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 INLINE int32_t vi_least(vi a) {
     a = vi_min(a, (vi)_mm256_permute4x64_epi64((__m256i)a, 0x4e));
     a = vi_min(a, (vi)_mm256_shuffle_epi32((__m256i)a, 0x4e));

@@ -19,6 +19,7 @@ INLINE vf vf_add_product(vf sum, vf a, vf b) { return _mm512_fmadd_ps(a, b, sum)
 INLINE uint32_t vf_at_most(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
 
 INLINE vi vi_min(vi a, vi b) { return (vi)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+INLINE vi vi_max(vi a, vi b) { return (vi)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 INLINE int32_t vi_least(vi a) { return _mm512_reduce_min_epi32((__m512i)a); }
 INLINE vi vi_count_at_most(vi count, vf a, vf b) {
     return (vi)_mm512_mask_sub_epi32((__m512i)count, vf_at_most(a, b), (__m512i)count,

@@ -11,6 +11,7 @@ INLINE vf vf_add_product(vf sum, vf a, vf b) { return vfmaq_f32(sum, a, b); }
 INLINE uint32_t vf_at_most(vf a, vf b) { return vaddvq_s32((a <= b) & (vi){1, 2, 4, 8}); }
 
 INLINE vi vi_min(vi a, vi b) { return vminq_s32(a, b); }
+INLINE vi vi_max(vi a, vi b) { return vmaxq_s32(a, b); }
 INLINE int32_t vi_least(vi a) { return vminvq_s32(a); }
 INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {

@@ -16,6 +16,7 @@ INLINE uint32_t vf_at_most(vf a, vf b) {
 }
 
 INLINE vi vi_min(vi a, vi b) { return choose(a < b, a, b); }
+INLINE vi vi_max(vi a, vi b) { return choose(a > b, a, b); }
 INLINE int32_t vi_least(vi a) { return MIN(MIN(a[0], a[1]), MIN(a[2], a[3])); }
 INLINE vi vi_count_at_most(vi count, vf a, vf b) { return count - (a <= b); }
 INLINE vi vi_add_dot(vi sum, vi a, vi b) {

@@ -4,7 +4,7 @@
  *   vf_min, vf_max, vd_min, vd_max   lane by lane; the second argument where the first is NaN
  *   vf_add_product(sum, a, b)        sum + a b, fused or not
  *   vf_at_most(a, b)                 a bit for each lane in which a <= b
- *   vi_min(a, b), vi_least(a)        lane by lane, and over the lanes
+ *   vi_min, vi_max, vi_least(a)      lane by lane, and over the lanes
  *   vi_count_at_most(count, a, b)    adds 1 to each lane in which a <= b
  *   vi_add_dot(sum, a, b)            adds to each lane the dot product of its two 16-bit halves
  *   vi_add_dots(sums, a, b)          that for TILE_VECTORS sums and vectors b
