@@ -19,7 +19,7 @@ static double exact_cycles(const odd_index *index, double count) {
 
 static double tree_key_cycles(const odd_index *index, double count) {
     double d = index->table.columns;
-    return count * (0.5 + d / (d < 32 ? 6 : 3.5)); /* wide leaves fall out of the cache */
+    return count * (0.3 + d / 9);
 }
 
 static double pair_cycles(int metric, int64_t columns, double active_words) {

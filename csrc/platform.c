@@ -87,24 +87,20 @@ double nanoseconds(void) {
 }
 #endif
 
-/* Faulting in small pages can cost more than the work that fills them. */
-static void ask_for_huge_pages(char *start, size_t bytes) {
-#ifdef MADV_HUGEPAGE
-    enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
-    size_t skipped = -(uintptr_t)start % PAGE;
-    if (bytes >= 2 * HUGE_PAGE) madvise(start + skipped, bytes - skipped, MADV_HUGEPAGE);
-#else
-    (void)start, (void)bytes;
-#endif
-}
-
 /* Windows has no aligned_alloc. What malloc gave is kept just before the aligned start. */
 void *aligned_take(size_t bytes) {
-    char *block = malloc(bytes + CACHE_LINE);
+    size_t unit = CACHE_LINE;
+#ifdef MADV_HUGEPAGE /* faulting in small pages can cost more than the work that fills them */
+    enum { HUGE_PAGE = 2 << 20 };
+    if (bytes >= HUGE_PAGE / 2) unit = HUGE_PAGE, bytes = round_up(bytes, unit);
+#endif
+    char *block = malloc(bytes + unit);
     if (!block) return NULL;
-    char *start = block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+    char *start = block + unit - (uintptr_t)block % unit;
     ((void **)start)[-1] = block;
-    ask_for_huge_pages(start, bytes);
+#ifdef MADV_HUGEPAGE
+    if (unit == HUGE_PAGE) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
     return start;
 }
 

@@ -39,10 +39,9 @@ INLINE void find_occupied(Packer *packer, const double *row, uint64_t *occupied)
             UNROLLED_FOR (int part = 1; part < PARTS; part++) gaps[0] += gaps[part];
             bool differs = vd_at_most(gaps[0], (vd){0}) != low_bits(DOUBLE_LANES);
             bits |= (uint64_t)differs << (j - first) / SUMS;
-            packer->starts[groups] = j;
-            groups += differs;
         }
         *occupied++ = bits;
+        for (; bits; bits &= bits - 1) packer->starts[groups++] = first + __builtin_ctzll(bits) * SUMS;
     }
     packer->groups = groups;
 }
@@ -167,9 +166,13 @@ static void list_active_words(const Packer *packer, const Panels *panels, int64_
     const int32_t *words = words_of(panels, slot);
     int32_t *list = packer->whole, count = 0;
     bool skips_zeros = has_squared_keys(packer->index->metric);
-    for (int64_t w = 0; w < panels->width; w++, words += PANEL) {
-        list[count] = w * PANEL;
-        count += !skips_zeros | !!(words[0] | words[1] | words[2] | words[3]);
+    for (int64_t first = 0; first < panels->width; first += 64) {
+        uint64_t bits = 0, both[2];
+        for (int64_t w = MIN(64, panels->width - first); w--;) {
+            memcpy(both, words + (first + w) * PANEL, sizeof both);
+            bits = 2 * bits + (!skips_zeros | !!(both[0] | both[1]));
+        }
+        for (; bits; bits &= bits - 1) list[count++] = (first + __builtin_ctzll(bits)) * PANEL;
     }
     int32_t *kept = panels->word_lists;
     if (count && list[count - 1] != kept[count - 1])

@@ -4,14 +4,7 @@
  * in a round-robin tournament, so that threads seldom want the same block. A row with more ties
  * than its list can hold drops out, and is left to scan_rows. */
 
-enum {
-    LARGEST_BLOCK = 512,
-    FEWEST_STRIPS = 2,
-    LISTS_PER_TABLE = 2,
-    WORDS_A_STRIP = 80000,
-    WORDS_WORTH_CUTS = 48,
-    AHEAD = 2
-};
+enum { LARGEST_BLOCK = 512, LISTS_PER_TABLE = 2, WORDS_WORTH_CUTS = 48, AHEAD = 2 };
 
 #define DROPPED_OUT (-INFINITY)
 
@@ -71,7 +64,7 @@ INLINE void offer_pair(const Pairs *pairs, int64_t row, int32_t other, float key
 /* Offers a row its keys against `others`, and if `mutual` offers them theirs against it. */
 INLINE void offer_pairs(const Pairs *pairs, int64_t row, const float *keys, Side others,
                         bool mutual) {
-    Hits hits[STRIP / BATCH];
+    Hits hits[LARGEST_BLOCK / BATCH];
     int count = sift(keys, others.count, pairs->limits[row],
                      mutual ? pairs->limits + others.first : NULL, hits);
     for (int i = 0; i < count;) {
@@ -81,21 +74,32 @@ INLINE void offer_pairs(const Pairs *pairs, int64_t row, const float *keys, Side
     }
 }
 
+/* Fills a panel's keys against its own strip. Those against earlier rows are known already. */
+INLINE void fill_own_strip(const Pairs *pairs, Side strip, int64_t first, float *keys) {
+    int64_t known = first & -TILE_ROWS;
+    float *own = keys + first * KEYS_STRIDE;
+    fill_strip(pairs->search->index->metric, side_of(pairs, strip.first + first, PANEL),
+               side_of(pairs, strip.first + known, strip.count - known), own + known);
+    for (int64_t j = 0; j < known; j++)
+        UNROLLED_FOR (int i = 0; i < PANEL; i++)
+            own[i * KEYS_STRIDE + j] = keys[j * KEYS_STRIDE + first + i];
+}
+
 static void meet_own_strip(Worker *worker, void *context) {
     const Pairs *pairs = context;
-    float *keys = TAKE(&worker->scratch, worker->job, float, PANEL *KEYS_STRIDE), least[STRIP];
+    float *keys = TAKE(&worker->scratch, worker->job, float, pairs->strip *KEYS_STRIDE);
     while (next_task(worker)) {
-        Side strip = side_of(pairs, worker->begin / pairs->strip * pairs->strip, pairs->strip);
-        for (int64_t first = worker->begin; first < worker->end; first += PANEL) {
-            fill_strip(pairs->search->index->metric, side_of(pairs, first, PANEL), strip, keys);
-            for (int64_t row = first; row < first + PANEL; row++) {
-                const float *own = keys + (row - first) * KEYS_STRIDE;
-                pairs->counts[row] = 0;
-                pairs->limits[row] =
-                    pairs->search->offsets[row] == INFINITY ? DROPPED_OUT : FLT_MAX;
-                tighten_row(pairs, row, key_above_kth(own, strip.count, pairs->search->k, least));
-                offer_pairs(pairs, row, own, strip, false);
+        Side strip = side_of(pairs, worker->begin, pairs->strip);
+        for (int64_t i = 0, row = strip.first; i < strip.count ; i++, row++) {
+            if (i % PANEL == 0) {
+                if (!keep_going(worker)) return;
+                fill_own_strip(pairs, strip, i, keys);
             }
+            float *own = keys + i * KEYS_STRIDE, least[LARGEST_BLOCK];
+            pairs->counts[row] = 0;
+            pairs->limits[row] = strip.offsets[row] == INFINITY ? DROPPED_OUT : FLT_MAX;
+            tighten_row(pairs, row, key_above_kth(own, strip.count, pairs->search->k, least));
+            offer_pairs(pairs, row, own, strip, false);
         }
     }
 }
@@ -203,10 +207,10 @@ static void add_sieve(Job *job, Pairs *pairs, Arena *arena) {
     const Scan *scan = search->index->scan;
     double words = scan->panels.width,
            saved = (scan->active_words - 0.55 * words - 2) * 0.65 / LANES;
-    pairs->worth_sieving = saved / (15 + words / 6);
+    pairs->worth_sieving = saved / (23 + words / 4);
     if (!has_squared_keys(search->index->metric) ||
         search->index->table.columns > ODD_MAX_COARSE_COLUMNS ||
-        pairs->worth_sieving * pairs->rows < 12 * search->k + 64)
+        pairs->worth_sieving * pairs->rows < 8 * search->k + 64)
         return;
     pairs->sieve = sieve_take(arena, job, &scan->panels, search->offsets, pairs->rows);
     if (words >= WORDS_WORTH_CUTS) pairs->early = round_up(search->k + 8, PIVOTS);
@@ -218,10 +222,10 @@ static void run_tournament(Job *job, Pairs *pairs) {
     const odd_table *table = &pairs->search->index->table;
     double pair_cycles = 0.1 + table->columns / 60.0;
     for (int64_t i = 0; i < pairs->teams; i++) mutex_init(&pairs->locks[i]);
-    job_run(job, pairs->rows, BATCH, pairs->strip * pair_cycles, meet_own_strip, pairs);
+    job_run(job, pairs->rows, pairs->strip, pairs->strip * pair_cycles, meet_own_strip, pairs);
     job_run(job, pairs->teams * (pairs->teams / 2), 1, pairs->block * pairs->block * pair_cycles,
             meet_other_strips, pairs);
-    job_run(job, table->rows, BATCH, pairs->search->k * (40.0 + table->columns), finish_rows,
+    job_run(job, table->rows, PANEL, pairs->search->k * (40.0 + table->columns), finish_rows,
             pairs);
     for (int64_t i = 0; i < pairs->teams; i++) mutex_destroy(&pairs->locks[i]);
 }
@@ -229,17 +233,14 @@ static void run_tournament(Job *job, Pairs *pairs) {
 static int64_t scan_pairs(Job *job, Search *search, int32_t *left) {
     const odd_table *table = &search->index->table;
     int64_t rows = round_up(table->rows, BATCH), crowd = round_up(2 * search->k + 16, 16);
-    /* Pairs within a strip are computed twice, so dearer keys call for shorter strips. */
-    int64_t strip = STRIP;
-    while (strip > 8 * search->k && strip > 2 * BATCH &&
-           (strip * search->index->scan->active_words > WORDS_A_STRIP || 4 * strip > rows))
-        strip /= 2;
-    int64_t block = MIN(strip, LARGEST_BLOCK);
+    int64_t strip = LARGEST_BLOCK; /* keys within a strip are the cheapest to select from */
+    while (strip > 2 * BATCH && rows / strip < job->options.threads) strip /= 2;
+    int64_t block = strip;
     while (block > BATCH && rows / block < 4 * job->options.threads) block /= 2;
     Pairs pairs = {search, rows, strip, block, pieces(rows, block) | 1, .crowd = crowd};
     Arena scratch = {0};
     /* The lists must not dwarf the table, and on a narrow one keys are cheap anyway. */
-    bool pays = rows >= FEWEST_STRIPS * strip && crowd <= LISTS_PER_TABLE * table->columns;
+    bool pays = rows > BATCH && crowd <= LISTS_PER_TABLE * table->columns;
     if (pays) {
         pairs.locks = TAKE(&scratch, job, Mutex, pairs.teams);
         pairs.keys = TAKE(&scratch, job, float, rows *pairs.crowd);

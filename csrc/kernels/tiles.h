@@ -13,6 +13,12 @@ typedef struct {
     const int32_t *gathered;
 } Side;
 
+/* So many words of the queries and of a tile stay in the first cache together. */
+enum { WORDS_A_PASS = 128 };
+
+/* A word takes longer from a list than in turn. */
+INLINE bool skips_words(ActiveWords active, int64_t width) { return 5 * active.count < 4 * width; }
+
 enum { BYTE_PRODUCTS = -1 }; /* in place of ODD_EUCLIDEAN, for coarse panels */
 
 /* The first words of a tile's v-th vector of rows, given those of its first row. */
@@ -38,9 +44,14 @@ INLINE void add_word(int metric, int vectors, vi sums[][TILE_VECTORS], const int
     }
 }
 
+/* The words that one pass over a strip adds up. Between passes, `keys` holds the sums. */
+typedef struct {
+    int64_t begin, end;
+} Pass;
+
 /* A pair has the same key whichever of its rows is the query. */
 INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64_t query, Side rows,
-                      int64_t row, float *keys) {
+                      int64_t row, Pass pass, float *keys) {
     int64_t width = queries.panels->width, slots[QUAD];
     const int32_t *query_words[QUAD], *row_words[TILE_VECTORS];
     const int32_t *quad = words_of(queries.panels, gathers ? 0 : query),
@@ -60,7 +71,12 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
             UNROLLED_FOR (int q = 0; q < QUAD; q++)
                 sums[q][v] = vi_load(rows.panels->totals + row + v * LANES) * -BYTE_BIAS -
                              vi_load(rows.panels->negatives + row + v * LANES) * FLIPS_BYTES;
-    if (active.count < width)
+    if (pass.begin)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            UNROLLED_FOR (int q = 0; q < QUAD; q++)
+                sums[q][v] = vi_load(keys + q * KEYS_STRIDE + v * LANES);
+    if (!gathers && skips_words(active, width) && pass.end - pass.begin == width)
+#pragma GCC unroll 2
         for (int64_t i = 0; i < active.count; i++) {
             /* The processor cannot guess which of the next tile's words will be read. */
             UNROLLED_FOR (int v = 0; v < vectors; v += PANEL / LANES)
@@ -70,9 +86,15 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
         }
     else
 #pragma GCC unroll 2
-        for (int64_t w = 0; w < width; w++)
+        for (int64_t w = pass.begin; w < pass.end; w++)
             add_word(metric, vectors, sums, query_words, gathers ? w : w * PANEL, row_words,
                      w * PANEL);
+    if (pass.end < width) {
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            UNROLLED_FOR (int q = 0; q < QUAD; q++)
+                vi_store(keys + q * KEYS_STRIDE + v * LANES, sums[q][v]);
+        return;
+    }
 
     UNROLLED_FOR (int v = 0; v < vectors; v++) {
         vf offsets = vf_load(rows.offsets + row + v * LANES);
@@ -93,16 +115,20 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
 INLINE void fill_strip_as(int metric, bool gathers, Side queries, Side rows, float *keys) {
     const Panels own = *queries.panels, others = *rows.panels; /* no store can change copies */
     queries.panels = &own, rows.panels = &others;
-    for (int64_t r = 0; r < rows.count; r += TILE_ROWS)
-        for (int64_t q = 0; q < queries.count; q += QUAD) {
-            float *out = keys + q * KEYS_STRIDE + r;
-            if (gathers && rows.count - r <= TILE_ROWS / 2)
-                fill_tile(metric, gathers, TILE_VECTORS / 2, queries, queries.first + q, rows,
-                          rows.first + r, out);
-            else
-                fill_tile(metric, gathers, TILE_VECTORS, queries, queries.first + q, rows,
-                          rows.first + r, out);
-        }
+    int64_t width = own.width, step = width;
+    if (!gathers && !skips_words(own.active[queries.first / QUAD], width))
+        step = pieces(width, pieces(width, WORDS_A_PASS));
+    for (Pass pass = {0, step}; pass.begin < width; pass = (Pass){pass.end, MIN(pass.end + step, width)})
+        for (int64_t r = 0; r < rows.count; r += TILE_ROWS)
+            for (int64_t q = 0; q < queries.count; q += QUAD) {
+                float *out = keys + q * KEYS_STRIDE + r;
+                if (gathers && rows.count - r <= TILE_ROWS / 2)
+                    fill_tile(metric, gathers, TILE_VECTORS / 2, queries, queries.first + q, rows,
+                              rows.first + r, (Pass){0, width}, out);
+                else
+                    fill_tile(metric, gathers, TILE_VECTORS, queries, queries.first + q, rows,
+                              rows.first + r, gathers ? (Pass){0, width} : pass, out);
+            }
 }
 
 INLINE bool is_hidden(const float *offsets) {
