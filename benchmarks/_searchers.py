@@ -40,7 +40,7 @@ def _load(source: str, new_rows: int) -> tuple[Rows, Rows]:
 
 
 def _best_of_several(action: Callable[[], object]) -> float:
-    return min(best_time(action, budget=0.15, clock=_CLOCK) for _ in range(2))
+    return min(best_time(action, budget=0.5, clock=_CLOCK) for _ in range(2))
 
 
 def time_oddkit(source: str, jobs: list[Job]) -> list[tuple[float, str, tuple[int, ...]]]:

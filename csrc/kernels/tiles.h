@@ -76,7 +76,6 @@ INLINE void fill_tile(int metric, bool gathers, int vectors, Side queries, int64
             UNROLLED_FOR (int q = 0; q < QUAD; q++)
                 sums[q][v] = vi_load(keys + q * KEYS_STRIDE + v * LANES);
     if (!gathers && skips_words(active, width) && pass.end - pass.begin == width)
-#pragma GCC unroll 2
         for (int64_t i = 0; i < active.count; i++) {
             /* The processor cannot guess which of the next tile's words will be read. */
             UNROLLED_FOR (int v = 0; v < vectors; v += PANEL / LANES)

@@ -27,6 +27,7 @@ MAX_COLUMNS: int = lib.ODD_MAX_COLUMNS
 MAX_COARSE_COLUMNS: int = lib.ODD_MAX_COARSE_COLUMNS
 
 _VALUES_WORTH_THREADS = 2**20
+_HUGE_PAGE = 2**21
 _OWN_ROWS = ffi.NULL, 0, 0, ffi.NULL, ffi.NULL
 
 
@@ -133,6 +134,13 @@ def _range_search(
     return starts, indices, distances
 
 
+def _on_huge_pages(shape: tuple[int, int], dtype: type) -> np.ndarray:
+    """An empty array of 8-byte values. Faulting in small pages can take a fifth of a search."""
+    size = 8 * shape[0] * shape[1]
+    room = np.empty(size + 2 * _HUGE_PAGE, np.uint8)  # NumPy asks for huge pages from 4 MiB on.
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % _HUGE_PAGE)
+
+
 def _nearest(
     index: "NativeIndex",
     function: Any,
@@ -144,7 +152,8 @@ def _nearest(
 ) -> Nearest:
     """`effort` is what the function takes after its queries: k, or the number of probes."""
     shape = len(index.rows if queries is None else queries), k
-    distances, indices = np.empty(shape), np.empty(shape, np.int64)
+    empty: Any = _on_huge_pages if 16 * shape[0] * k >= _HUGE_PAGE else np.empty
+    distances, indices = empty(shape, np.float64), empty(shape, np.int64)
     if shape[0]:
         table = _OWN_ROWS if queries is None else index.queries(queries)
         out = native.doubles(distances), native.integers(indices)
