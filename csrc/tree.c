@@ -75,6 +75,22 @@ static void clear_bounds(double *bounds, int64_t d) {
     for (int64_t j = 0; j < d; j++) bounds[j] = INFINITY, bounds[d + j] = -INFINITY;
 }
 
+/* Sorts a leaf's rows along a slanted line, so that copies and near rows follow each other. */
+static void line_up(const odd_table *table, int32_t *rows, int size) {
+    int32_t keys[BATCH] = {0}, places[BATCH] = {0}, unsorted[BATCH];
+    const double *first = row_of(table, rows[0]);
+    for (int i = 0; i < size; i++) {
+        const double *row = row_of(table, unsorted[i] = rows[i]);
+        double along = 0;
+        for (int64_t j = 0; j < table->columns; j++) along += (row[j] - first[j]) * (j + M_PI);
+        int32_t bits = bits_of(along) >> 32;
+        keys[i] = ((bits < 0 ? bits ^ INT32_MAX : bits) & -BATCH) | i; /* all differ */
+    }
+    for (int i = 0; i < size; i++)
+        for (int other = 0; other < BATCH; other++) places[other] += keys[i] < keys[other];
+    for (int i = 0; i < size; i++) rows[places[i]] = unsorted[i];
+}
+
 static void bound_leaves(Worker *worker, void *context) {
     const Builder *builder = context;
     const Tree *tree = builder->tree;
@@ -89,6 +105,7 @@ static void bound_leaves(Worker *worker, void *context) {
                 const double *row = row_of(builder->table, tree->order[leaf->begin + r]);
                 widen(bounds, row, row, d);
             }
+            if (leaf->node < 0) line_up(builder->table, tree->order + leaf->begin, leaf->size);
         }
     }
 }

@@ -41,7 +41,8 @@ INLINE void find_occupied(Packer *packer, const double *row, uint64_t *occupied)
             bits |= (uint64_t)differs << (j - first) / SUMS;
         }
         *occupied++ = bits;
-        for (; bits; bits &= bits - 1) packer->starts[groups++] = first + __builtin_ctzll(bits) * SUMS;
+        for (; bits; bits &= bits - 1)
+            packer->starts[groups++] = first + __builtin_ctzll(bits) * SUMS;
     }
     packer->groups = groups;
 }

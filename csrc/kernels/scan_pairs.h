@@ -90,7 +90,7 @@ static void meet_own_strip(Worker *worker, void *context) {
     float *keys = TAKE(&worker->scratch, worker->job, float, pairs->strip *KEYS_STRIDE);
     while (next_task(worker)) {
         Side strip = side_of(pairs, worker->begin, pairs->strip);
-        for (int64_t i = 0, row = strip.first; i < strip.count ; i++, row++) {
+        for (int64_t i = 0, row = strip.first; i < strip.count; i++, row++) {
             if (i % PANEL == 0) {
                 if (!keep_going(worker)) return;
                 fill_own_strip(pairs, strip, i, keys);
@@ -244,7 +244,7 @@ static int64_t scan_pairs(Job *job, Search *search, int32_t *left) {
     if (pays) {
         pairs.locks = TAKE(&scratch, job, Mutex, pairs.teams);
         pairs.keys = TAKE(&scratch, job, float, rows *pairs.crowd);
-        pairs.candidates = TAKE(&scratch, job, int32_t, rows * pairs.crowd);
+        pairs.candidates = TAKE(&scratch, job, int32_t, rows *pairs.crowd);
         pairs.limits = TAKE(&scratch, job, float, rows);
         pairs.counts = TAKE(&scratch, job, int32_t, rows);
         add_sieve(job, &pairs, &scratch);

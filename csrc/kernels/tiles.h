@@ -117,7 +117,8 @@ INLINE void fill_strip_as(int metric, bool gathers, Side queries, Side rows, flo
     int64_t width = own.width, step = width;
     if (!gathers && !skips_words(own.active[queries.first / QUAD], width))
         step = pieces(width, pieces(width, WORDS_A_PASS));
-    for (Pass pass = {0, step}; pass.begin < width; pass = (Pass){pass.end, MIN(pass.end + step, width)})
+    for (Pass pass = {0, step}; pass.begin < width;
+         pass = (Pass){pass.end, MIN(pass.end + step, width)})
         for (int64_t r = 0; r < rows.count; r += TILE_ROWS)
             for (int64_t q = 0; q < queries.count; q += QUAD) {
                 float *out = keys + q * KEYS_STRIDE + r;

@@ -12,15 +12,15 @@ typedef struct {
     int64_t positions[LANES];
     int size, next; /* its queries, and the first that is not answered */
     Gauge gauges[LANES];
-    float *queries; /* by lane and column */
-    vf *columns;    /* the same, by column */
-    vf limits, margins;
-    vi *least;
+    float *queries;     /* by lane and column */
+    vf *columns;        /* the same, by column */
+    vf limits, margins; /* a limit is a little above the k-th key, to allow for the keys' error */
+    vi *least;          /* in order */
     vf *keys;
     int32_t *rows;
     int32_t *wanted_by; /* a bit for each lane */
     int64_t count, merged;
-    bool failed;
+    bool failed; /* it met another frame, or too many ties */
 } Packet;
 
 static Packet packet_open(Walk *walk) {
@@ -161,8 +161,8 @@ static void fill_packet(Packet *packet, int64_t at) {
         float *own = packet->queries + lane * d;
         packet->gauges[lane] =
             place_query(walk, packet->frame, row_of(&c->search->queries, query), own);
-        packet->margins[lane] = gauge_limit(&packet->gauges[lane], 0) *
-                                (has_squared_keys(c->ruler.metric) ? 4096 : 4);
+        packet->margins[lane] =
+            gauge_limit(&packet->gauges[lane], 0) * (has_squared_keys(c->ruler.metric) ? 4096 : 4);
         for (int64_t j = 0; j < d; j++) packet->columns[j][lane] = own[j];
     }
     packet->limits = vf_all(INFINITY);

@@ -41,7 +41,7 @@ INLINE vf limits_at(int metric, const Walk *walk, const float *stretched_radii, 
     return metric == ODD_EUCLIDEAN ? bound * bound : bound;
 }
 
-/* Takes a whole batch, as a branch on the size costs more. Keys past the leaf are ignored. */
+/* Takes a whole batch, as a branch on the size costs more. Keys past the leaf mean nothing. */
 INLINE void key_leaf(int metric, Walk *walk, const Child *leaf, const float *query, vf *keys) {
     const float *values = walk->tree->values + leaf->values;
     int64_t stride = leaf_stride(leaf);
