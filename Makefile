@@ -10,7 +10,8 @@ run: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q registry detectors rules  # Many tests start a process.
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive NUMBA_DISABLE_JIT=1 \
+		$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 test-windows:
 	bash .ci/windows

@@ -1,10 +1,16 @@
+import os
 import shutil
+import socket
+import subprocess
+import sys
+import tempfile
 import traceback
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import warm_python
 from oddkit import registry
 from oddkit.findings import Scan
 
@@ -17,6 +23,23 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    if sys.platform != "linux":
+        yield
+        return
+    listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    with listener, tempfile.TemporaryDirectory() as folder:
+        os.environ[warm_python.ADDRESS] = f"{folder}/server"
+        listener.bind(os.environ[warm_python.ADDRESS])
+        listener.listen()
+        command = [sys.executable, warm_python.__file__, "--serve", str(listener.fileno())]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]):
+            listener.close()
+            warm_python.fork_workers()
+            yield
 
 
 @pytest.fixture(scope="session")

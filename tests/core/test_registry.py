@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import oddkit
+import warm_python
 from oddkit.cli.main import main
 
 DETECTOR = """
@@ -61,7 +62,7 @@ def cli(tmp_path_factory):
 
     def cli(*arguments):
         return subprocess.run(
-            [sys.executable, "-m", "oddkit", *arguments],
+            [*warm_python.PYTHON, "-m", "oddkit", *arguments],
             env=os.environ | {"PYTHONPATH": str(site)},
             capture_output=True,
             text=True,

@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 import oddkit
+import warm_python
 from oddkit import libraries, registry
 from oddkit.errors import InputError
 from oddkit.experiments import RunFolder, run
@@ -52,7 +53,7 @@ def test_a_bad_cell_costs_only_itself(lab):
         "": ("ok", ""),
     }
     lab.config(probe(act=list(endings)), timeout=2)
-    process = lab.start("--jobs", "2")
+    process = lab.start("--jobs", "2", python=warm_python.PYTHON)
     out, err = process.communicate()
     assert process.returncode == 1, err
     assert "probe" in out

@@ -1,7 +1,6 @@
 """Members, scalings, typed tables and Python's own objects in a benchmark."""
 
 import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from sklearn.svm import OneClassSVM
 
 import oddkit
+import warm_python
 from oddkit import registry
 from oddkit.experiments import run
 from oddkit.experiments.planning.fingerprints import Fingerprints
@@ -86,7 +86,7 @@ print(results[["label", "status", "roc_auc"]].to_json())
 
 def test_classes_instances_and_data_sets_run_from_main_and_resume(lab):
     def session(sign, text=NOTEBOOK):
-        command = [sys.executable, "-c", text, sign]
+        command = [*warm_python.PYTHON, "-c", text, sign]
         return subprocess.run(command, capture_output=True, text=True, check=True)
 
     session("1")

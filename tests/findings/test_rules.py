@@ -1,7 +1,6 @@
 """A third party's rule, and the entries that adjust any rule."""
 
 import subprocess
-import sys
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import oddkit
+import warm_python
 from oddkit.cli.main import main
 from oddkit.rule import number_like
 from oddkit.tables import Column, Format
@@ -182,6 +182,8 @@ def test_rules_that_cannot_be_loaded_let_no_gate_pass(staff, tmp_path):
     (tmp_path / "plugin.py").write_text(source)
     staff.to_csv(tmp_path / "staff.csv", index=False)
     command = ["-m", "oddkit", "score", "staff.csv", "--plugin", "plugin.py", "--fail-above", "0.5"]
-    done = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [*warm_python.PYTHON, *command], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 1 and "no_such_module" in done.stderr.splitlines()[-1]
     assert "in 1,500 rows" in done.stdout

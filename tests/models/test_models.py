@@ -15,6 +15,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import oddkit
+import warm_python
 from oddkit import InputError
 from oddkit.models import archive
 
@@ -140,7 +141,7 @@ def test_the_scaffolded_plugin_round_trips_and_is_named_when_missing(tmp_path, p
     (plugin,) = oddkit.new_plugin("outsider", tmp_path).rglob("oddkit_outsider.py")
 
     def score(*options):
-        command = [sys.executable, "-c", "from oddkit.cli.main import main; main()", "score"]
+        command = [*warm_python.PYTHON, "-c", "from oddkit.cli.main import main; main()", "score"]
         return subprocess.run([*command, CLAIMS, *options], capture_output=True, text=True)
 
     first = score("--plugin", plugin, "--detector", "outsider", "--save", path)

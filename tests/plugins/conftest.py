@@ -1,4 +1,5 @@
 import os
+import shlex
 import site
 import subprocess
 import sys
@@ -8,11 +9,10 @@ from pathlib import Path
 
 import pytest
 
-SCRIPTS = {
-    "oddkit": "from oddkit.cli.main import main; main()",
-    "pip": "import runpy; runpy.run_module('pip', run_name='__main__')",
-    "pytest": "import runpy; runpy.run_module('pytest', run_name='__main__')",
-}
+import warm_python
+
+WARM = shlex.join(warm_python.PYTHON[1:])
+SCRIPTS = {"oddkit": f"{WARM} -m oddkit", "pip": "-m pip", "pytest": f"{WARM} -m pytest"}
 
 
 class Shell:
@@ -30,9 +30,9 @@ class Shell:
         inherited = "; ".join(f"site.addsitedir({path!r})" for path in site.getsitepackages())
         without_pyod = "sys.modules['pyod'] = None"  # Its examples would compile for a long time.
         (self.site / "outer.pth").write_text(f"import site, sys; {inherited}; {without_pyod}\n")
-        for name, code in SCRIPTS.items():
+        for name, arguments in SCRIPTS.items():
             script = home / "bin" / name
-            script.write_text(f"#!{home / 'bin' / 'python'}\nif __name__ == '__main__':\n {code}\n")
+            script.write_text(f'#!/bin/sh\nexec "{home}/bin/python" {arguments} "$@"\n')
             script.chmod(0o755)
         self.variables = os.environ | {
             "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}",

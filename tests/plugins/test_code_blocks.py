@@ -13,7 +13,6 @@ Spacing is not compared, and `...` stands for anything. Any other block fails it
 import contextlib
 import csv
 import io
-import multiprocessing
 import re
 import shlex
 import shutil
@@ -27,22 +26,6 @@ PLUGIN_GUIDE = CHECKOUT / "docs/guides/plugins.md"
 PAGES = sorted({*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")} - {PLUGIN_GUIDE})
 # These build the checkout and run this very test. CI runs them.
 SETTING_UP = {"pip install .", "make run", "make test"}
-# Imports take most of a command's time, so commands are forked from a process that has made them.
-PRELOADED = [
-    *("lightgbm", "matplotlib.backends.backend_pdf", "pytest", "sklearn.ensemble"),
-    *("oddkit.benchmark", "oddkit.scoring.job", "oddkit_detectors", "oddkit_rules"),
-]
-FORKED_COMMAND = """
-import os
-with open(log, "w") as file:
-    os.dup2(file.fileno(), 1)
-    os.dup2(file.fileno(), 2)
-os.chdir(folder)
-from oddkit.cli.main import main
-import sys
-sys.argv = arguments
-main()
-"""
 
 
 def blocks(text):
@@ -72,7 +55,6 @@ class Reader:
 
     def __init__(self, shell):
         self.shell, self.output, self.variables = shell, "", {"__name__": "__main__"}
-        self.has_installed = False
         for folder in ("configs", "examples"):
             shutil.copytree(CHECKOUT / folder, shell.folder / folder)
 
@@ -108,20 +90,7 @@ class Reader:
         arguments = shlex.split(command.replace("\\\n", ""), comments=True)
         if " ".join(arguments) in SETTING_UP:
             return ""
-        self.has_installed |= arguments[0] == "pip"
-        if self.has_installed or arguments[0] != "oddkit" or set(command) & set("|&;<>*$"):
-            done = self.shell(command, status)
-            return done.stderr + done.stdout
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
-        log = self.shell.site / "output.txt"
-        variables = {"arguments": arguments, "folder": self.shell.folder, "log": log}
-        process = context.Process(target=exec, args=(FORKED_COMMAND, variables))
-        process.start()
-        process.join()
-        output = log.read_text("utf-8")
-        assert process.exitcode == status, f"{command}\n{output}"
-        return output
+        return self.shell(f"exec 2>&1\n{command}", status).stdout
 
 
 @pytest.mark.parametrize(

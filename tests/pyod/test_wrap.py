@@ -1,6 +1,5 @@
 import pickle
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 
 import oddkit
+import warm_python
 
 X, NEW = np.split(np.random.default_rng(0).standard_t(4, size=(140, 3)), [100])
 
@@ -138,5 +138,5 @@ def test_one_line_is_a_plugin(tmp_path):
         "import oddkit\nfrom sklearn.svm import OneClassSVM\n"
         "Svm = oddkit.wrap(OneClassSVM, name='svm')\n"
     )
-    command = [sys.executable, "-m", "oddkit", "info", "svm", "--plugin", tmp_path / "mine.py"]
+    command = [*warm_python.PYTHON, "-m", "oddkit", "info", "svm", "--plugin", tmp_path / "mine.py"]
     assert "gamma" in subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -2,11 +2,13 @@
 
 import atexit
 import functools
+import pickle
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -71,6 +73,17 @@ def spoiled(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table, table[150:152]], ignore_index=True)
 
 
+_PREPARED: dict[str, bytes] = {}
+
+
+def _prepared(frame: pd.DataFrame) -> Batch:
+    """A batch of its own. Checks share a few tables, and preparing one takes most of their time."""
+    if (key := joblib.hash(frame)) not in _PREPARED:
+        preparation, table = Preparation(), read_table(frame)
+        _PREPARED[key] = pickle.dumps(Batch.of(table, preparation, preparation.fit_typed(table)))
+    return pickle.loads(_PREPARED[key])
+
+
 @dataclass(frozen=True)
 class _Pieces:
     """A table as a few batches."""
@@ -112,8 +125,7 @@ class RuleSubject:
 
     def learned(self, training: pd.DataFrame) -> tuple[Batch, dict[str, Any]]:
         """The training rows, and the rule's state as a saved model gives it back."""
-        preparation, table = Preparation(), read_table(training)
-        batch = Batch.of(table, preparation, preparation.fit_typed(table))
+        batch = _prepared(training)
         scan = self._scan(batch, batch, None)
         self._findings(scan, [batch])
         states = scan.states(batch)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from oddkit import Batch
 from oddkit.tables import Column
 from oddkit_rules._text.written import has_written_dates, spread, unreadable, written
-from oddkit_rules.format.marks import MARKS, may_be_marked
+from oddkit_rules.format.marks import MARKS, matches, may_be_marked
 from oddkit_rules.format.shapes import FAR, SLIP, VIEWS, Pattern, find_pattern
 
 UNREADABLE = "unreadable"
@@ -43,12 +43,12 @@ class Form:
             found = {mark: codes[MARKS[mark].places(suspects)] for mark in self.marks}
         if not self.is_read:
             codes = column.codes[unreadable(batch, name)]
-            found[UNREADABLE] = codes[~_matches(column.labels.take(codes), _WITH_SUFFIX)]
+            found[UNREADABLE] = codes[~matches(column.labels.take(codes), _WITH_SUFFIX)]
         found |= {view: pattern.breaks(column.labels) for view, pattern in self.patterns.items()}
         is_told = np.zeros(len(column.labels) + 1, bool)
         is_told[column.codes[unreadable(batch, name)]] = self.is_read
         for fault, codes in found.items():
-            codes = codes[~is_told[codes] & ~_matches(column.labels.take(codes), _NO_VALUE)]
+            codes = codes[~is_told[codes] & ~matches(column.labels.take(codes), _NO_VALUE)]
             if len(codes):
                 is_told[codes] = True
                 yield fault, np.flatnonzero(np.isin(column.codes, codes))
@@ -64,17 +64,17 @@ def find_form(training: Batch, column: Column) -> Form:
     codes = spread(len(own.labels), _SAMPLED)
     some = own.labels.take(codes)
     marks = [n for n in (MARKS if kind == "text" else ["exponent"]) if MARKS[n].applies(some)]
-    is_plain = ~_matches(some, _NO_VALUE) & ~_have_lost_zeros(some)
+    is_plain = ~matches(some, _NO_VALUE) & ~_have_lost_zeros(some)
     for name in marks:
         is_plain[MARKS[name].places(some)] = False
     some, counts = some.filter(is_plain), own.counts[codes[is_plain]]
-    if _matches(some, _CODE_LIKE).sum() <= _MOSTLY * len(some):
+    if matches(some, _CODE_LIKE).sum() <= _MOSTLY * len(some):
         return Form(marks, {}, column.is_used)
     # A level with about as many rows as the others is one of them, whatever its shape.
     typical = np.median(counts)
     established = some.filter((counts >= typical / 5) & (counts > 2) & (typical > 2))
     views, patterns = list(VIEWS) if kind == "text" else ["exact"], {}
-    if 2 * _matches(some, r"\pL{3} .*\pL{3}").sum() > len(some):  # Addresses have any words.
+    if 2 * matches(some, r"\pL{3} .*\pL{3}").sum() > len(some):  # Addresses have any words.
         views = [view for view in views if view != "runs"]
     for view in views:
         if pattern := find_pattern(some, established, view):
@@ -89,11 +89,7 @@ def find_form(training: Batch, column: Column) -> Form:
 def _have_lost_zeros(texts: pa.Array) -> np.ndarray:
     """Which are numbers that are shorter than others, all of one length, that begin with 0."""
     lengths = np.asarray(pc.utf8_length(texts))
-    padded = lengths[_matches(texts, r"^0\d{3,}$")]
+    padded = lengths[matches(texts, r"^0\d{3,}$")]
     if len(padded) < 2 or padded.min() < lengths.max():
         return np.zeros(len(texts), bool)
-    return _matches(texts, r"^\d+$") & (lengths < padded[0])
-
-
-def _matches(texts: pa.Array, expression: str) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(texts, expression))
+    return matches(texts, r"^\d+$") & (lengths < padded[0])

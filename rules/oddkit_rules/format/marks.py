@@ -15,6 +15,13 @@ _EMAIL = r"[^@\s,;]+@[^@\s,;.]+(\.[^@\s,;.]+)+"
 _CONTINUING = "[\u0080-\u00bfŒœŠšŸŽžƒˆ˜–—‘’‚“”„†‡•…‰‹›€™]"
 
 
+def matches(texts: pa.Array, expression: str) -> np.ndarray:
+    """Which texts hold a match."""
+    if not len(texts):  # Most calls are on none, and an expression takes milliseconds to compile.
+        return np.zeros(0, bool)
+    return np.array(pc.match_substring_regex(texts, expression))
+
+
 def _decoded(text: str) -> str | None:
     for encoding in ("cp1252", "latin-1"):
         with contextlib.suppress(UnicodeError):
@@ -60,17 +67,14 @@ class Mark(NamedTuple):
 
     def places(self, texts: pa.Array) -> np.ndarray:
         """Which texts have it."""
-        matches = np.asarray(pc.match_substring_regex(texts, self.found))
-        places = np.flatnonzero(matches != self.is_lack)
-        if not self.unless:
-            return places
-        return places[~np.asarray(pc.match_substring_regex(texts.take(places), self.unless))]
+        places = np.flatnonzero(matches(texts, self.found) != self.is_lack)
+        return places[~matches(texts.take(places), self.unless)] if self.unless else places
 
     def applies(self, texts: pa.Array) -> bool:
         """Whether it would be out of place in a column with these distinct values."""
         if len(texts) < self.fewest:
             return False
-        if 2 * pc.match_substring_regex(texts, self.among).true_count < len(texts):
+        if 2 * matches(texts, self.among).sum() < len(texts):
             return False
         return len(self.places(texts)) <= max(self.most * len(texts), len(texts) > 1)
 
@@ -143,7 +147,7 @@ def may_be_marked(texts: pa.Array, names: list[str]) -> np.ndarray:
     """The places of the texts that may have any of these marks. One search serves for most."""
     marks = [MARKS[name] for name in names]
     any_sign = "|".join(f"(?:{mark.found})" for mark in marks if not mark.is_lack)
-    is_suspect = np.array(pc.match_substring_regex(texts, any_sign))
+    is_suspect = matches(texts, any_sign)
     for mark in marks:
         if mark.is_lack:
             is_suspect[mark.places(texts)] = True
