@@ -67,14 +67,14 @@ class Planter:
 
     def rows(self, count: int) -> np.ndarray:
         """Rows without an error yet."""
-        free = np.setdiff1d(np.arange(len(self.text)), list(self.taken))
+        free = np.delete(np.arange(len(self.text)), list(self.taken))
         return self.generator.permutation(free)[:count]
 
     def written(self, name: str, values: np.ndarray) -> list[str]:
         """Values with as many decimals as nine in ten of the column's cells make do with."""
-        decimals = self.text[name].str.partition(self.decimal)[2].str.len()
-        places = int(decimals[self.text[name] != ""].quantile(0.9, interpolation="higher"))
-        pads = (decimals[self.text[name] != ""] == places).all()
+        decimals = np.array([len(it.partition(self.decimal)[2]) for it in self.text[name].tolist() if it])
+        places = int(np.quantile(decimals, 0.9, method="higher"))
+        pads = (decimals == places).all()
         trim = "k" if pads and places else "-"
         texts = (np.format_float_positional(it + 0.0, places, not pads, trim=trim) for it in values)  # type: ignore[arg-type]
         return [text.replace(".", self.decimal) for text in texts]
@@ -120,7 +120,8 @@ def _typo(planter: Planter) -> Change:
         return {}
     at = planter.generator.choice(places)
     typo = word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-    return {} if (planter.text[name].str.lower() == typo.lower()).any() else {(row, name): typo}
+    levels = {level.lower() for level in planter.text[name].unique()}
+    return {} if typo.lower() in levels else {(row, name): typo}
 
 
 def _scaled(planter: Planter, rows: np.ndarray, factor: float) -> Change:

@@ -51,19 +51,21 @@ class WrongCells:
             return self.X, self.errors
         generator = np.random.default_rng([seed, *self.X.shape])
         planter = Planter(self.X, self.numbers, self.options.decimal or ".", generator)
-        cells, errors, repeated = self.X.to_numpy(object, copy=True), [], list[int]()
+        table, errors, repeated = self.X.copy(), [], list[int]()
         for kind, change in changes(planter, self.plant):
-            for (row, name), text in change.items():
+            for row, name in change:
                 if name is None:
-                    errors.append((len(cells) + len(repeated), WHOLE_ROW, kind))
+                    errors.append((len(table) + len(repeated), WHOLE_ROW, kind))
                     repeated.append(row)
                 else:
-                    errors.append((row, self.X.columns.get_loc(name), kind))
-                    cells[errors[-1][:2]] = text
+                    errors.append((row, table.columns.get_loc(name), kind))
+            for name in {name for _, name in change} - {None}:
+                texts = {row: text for (row, own), text in sorted(change.items()) if own == name}
+                table.loc[list(texts), name] = list(texts.values())
         if not errors:
             raise TooFewRows(f"It has no column in which to plant {', '.join(self.plant)}.")
-        rows = np.append(np.arange(len(cells)), repeated).astype(int)
-        table = type(self.X)(cells[rows], columns=self.X.columns)
+        rows = np.append(np.arange(len(table)), repeated).astype(int)
+        table = table.iloc[rows].reset_index(drop=True)
         if repeated and not any(self.X[name].is_unique for name in self.X):
             table["planted_id"] = [
                 f"P{100_001 + row}" for row in rows
@@ -132,18 +134,20 @@ def _as_text(table: Table) -> pd.DataFrame:
     import pandas as pd
 
     rows = np.arange(len(table))
-    columns = {name: [text or "" for text in table.text(rows, name)] for name in table.formats}
-    return pd.DataFrame(columns, dtype=object)
+    columns = {name: pd.array(table.text(rows, name), "string[pyarrow]") for name in table.formats}
+    return pd.DataFrame(columns).fillna("")
 
 
 def _numbers(text: pd.Series, decimal: str | None) -> np.ndarray:
     import pandas as pd
 
-    numbers = pd.to_numeric(text.str.replace(decimal or ".", "."), errors="coerce")
-    return numbers.to_numpy(float, na_value=np.nan)
+    codes, distinct = text.factorize()
+    numbers = pd.to_numeric(distinct.str.replace(decimal or ".", "."), errors="coerce")
+    return numbers.to_numpy(float, na_value=np.nan)[codes]
 
 
 def _differ(dirty: pd.Series, clean: pd.Series, decimal: str | None) -> np.ndarray:
     """Where the text differs, unless it is the same number, as 5 and 5.0 are."""
-    same_text = dirty.to_numpy() == clean.to_numpy()
-    return ~(same_text | (_numbers(dirty, decimal) == _numbers(clean, decimal)))
+    differs = (dirty.array != clean.array).to_numpy(bool, copy=True)
+    differs[differs] = _numbers(dirty[differs], decimal) != _numbers(clean[differs], decimal)
+    return differs

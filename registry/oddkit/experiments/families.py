@@ -16,6 +16,7 @@ def sketch(X: Any) -> str:
 
     Numbers are rounded to float32, so that a table matches itself in another format.
     """
+    from pandas import unique
     from pandas.util import hash_array
 
     hashes = np.zeros(len(X), np.uint64)
@@ -24,9 +25,10 @@ def sketch(X: Any) -> str:
             with np.errstate(over="ignore"):
                 hashed = hash_array(np.asarray(column.astype(np.float32)) + 0)
         else:
-            hashed = hash_array(column.astype(str).to_numpy(object))
+            codes, texts = column.astype(str).factorize(use_na_sentinel=False)
+            hashed = hash_array(texts.to_numpy(object), categorize=bool(texts.hasnans))[codes]
         hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + hashed
-    return np.unique(hashes)[:SKETCH_ROWS].astype(">u8").tobytes().hex()
+    return np.sort(unique(hashes))[:SKETCH_ROWS].astype(">u8").tobytes().hex()
 
 
 def families(datasets: Sequence[Mapping[str, Any]]) -> np.ndarray:
