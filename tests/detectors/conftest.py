@@ -13,6 +13,7 @@ from scipy.stats import chi2, gamma, skew
 COUNT_COPIES = ("ecod", "knn", "l1depth", "odin", "rknn")
 
 
+@functools.lru_cache(maxsize=2**17)
 def distance(x, y, metric):
     gaps = [abs(a - b) for a, b in zip(x, y, strict=True)]
     if metric == "cosine":

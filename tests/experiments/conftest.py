@@ -40,18 +40,17 @@ class Lab:
         (self.path / "fits.log").unlink(missing_ok=True)
         return fits
 
-    def start(self, *arguments, python=(sys.executable,), **options):
+    def start(self, *arguments, python=(sys.executable,), first="pass"):
         """Start `oddkit run` with the plugin, in a process group of its own."""
         # A shell's background job ignores Ctrl-C, and hands that down to its children.
         heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-        program = [*python, "-c", f"{heed}; from oddkit.cli.main import main; main()"]
+        program = [*python, "-c", f"{first}; {heed}; from oddkit.cli.main import main; main()"]
         return subprocess.Popen(
             [*program, "run", "config.yaml", "--out", "out", "--plugin", self.plugin, *arguments],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            **options,
         )
 
     @staticmethod

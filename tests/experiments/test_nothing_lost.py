@@ -3,7 +3,6 @@ import fcntl
 import json
 import os
 import random
-import resource
 import shutil
 import signal
 import sqlite3
@@ -224,12 +223,10 @@ def test_an_interrupted_run_resumes_and_leaves_no_process(lab, stop):
 
 
 def test_a_full_disk_loses_nothing(lab):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
-
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))"
     lab.save("a", seed=0, rows=20_000)
     config = lab.config(probe(act=["slow"], tag=list(range(5))))
-    process = lab.start("--jobs", "1", preexec_fn=limit_file_size)
+    process = lab.start("--jobs", "1", python=warm_python.PYTHON, first=limit)
     _, err = process.communicate()
     assert (process.returncode, "Cannot write to out" in err) == (2, True), err
     kept = stored_cells()

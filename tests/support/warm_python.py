@@ -13,10 +13,9 @@ import sys
 ADDRESS = "ODDKIT_TEST_SERVER"
 PYTHON = [sys.executable, *(["-S", __file__] if sys.platform == "linux" else [])]
 PRELOADED = [
-    *("lightgbm", "matplotlib.backends.backend_pdf", "sklearn.ensemble", "pyarrow.parquet"),
-    *("oddkit.benchmark", "oddkit.scoring.job", "oddkit_detectors", "oddkit_rules"),
-    *("oddkit.experiments.execution.worker_process", "oddkit.reports.build"),
-    *("oddkit.checks", "oddkit.manual.pages", "oddkit.cli.main", "pytest"),
+    *("lightgbm", "sklearn.ensemble", "pyarrow.parquet", "pytest", "oddkit.cli.main"),
+    *("oddkit.benchmark", "oddkit.scoring.job", "oddkit.checks", "oddkit.reports.build"),
+    *("oddkit.experiments.execution.worker_process", "oddkit.manual.pages"),
 ]
 
 
@@ -65,16 +64,39 @@ def fork_workers():
     worker.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": fork_worker})
 
 
+def warm_up():
+    """Do what every process would do once. It must start no thread, and leave no plugin loaded."""
+    import importlib
+    import io
+
+    from matplotlib.figure import Figure
+
+    import oddkit
+    from oddkit.experiments.planning.fingerprints import Fingerprints
+    from oddkit_rules.misspelling import dictionary
+
+    for module in PRELOADED:
+        importlib.import_module(module)
+    dictionary.meant_words()
+    hashes = Fingerprints()
+    hashes.of_rules(oddkit.registry.rules.names())
+    for name in oddkit.names():
+        hashes.of(oddkit.Spec(name))
+    oddkit.registry._plugins.cache_clear()
+    for catalog in oddkit.registry._CATALOGS:
+        catalog.forget()
+    for kind in ("pdf", "svg", "png"):
+        Figure().add_subplot().figure.savefig(io.BytesIO(), format=kind)
+
+
 def serve():
     """Fork for each request until standard input ends. Only those children return."""
     import gc
-    import importlib
     import select
     import signal
 
     listener = socket.socket(fileno=int(sys.argv[2]))
-    for module in PRELOADED:
-        importlib.import_module(module)
+    warm_up()
     fork_workers()
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -12,9 +12,11 @@ import psutil
 import pytest
 
 import oddkit
+import warm_python
 from oddkit.files import atomic_write
 
 ODDKIT = [sys.executable, "-m", "oddkit"]
+WARM = [*warm_python.PYTHON, "-m", "oddkit"]
 WAITER = """
 import os, pathlib, time
 import oddkit
@@ -37,8 +39,8 @@ def folder(tmp_path):
     return path
 
 
-def command(folder, *arguments):
-    done = subprocess.run([*ODDKIT, *arguments], cwd=folder, capture_output=True, timeout=600)
+def command(folder, *arguments, program=ODDKIT):
+    done = subprocess.run([*program, *arguments], cwd=folder, capture_output=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return done.stdout.decode(), done.stderr.decode()
 
@@ -76,12 +78,12 @@ def test_a_killed_run_takes_its_worker_along_and_resumes(folder):
         wait_for(lambda: run.poll() is not None or list(folder.glob("worker-*")))
         (marker,) = folder.glob("worker-*")
         worker = psutil.Process(int(marker.name.removeprefix("worker-")))
-        second = subprocess.run([*ODDKIT, *arguments], cwd=folder, capture_output=True)
+        second = subprocess.run([*WARM, *arguments], cwd=folder, capture_output=True)
         assert second.returncode == 2 and b"Traceback" not in second.stderr  # The folder is locked.
         run.kill()
     wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     (folder / "go").touch()
-    output = "".join(command(folder, *arguments))
+    output = "".join(command(folder, *arguments, program=WARM))
     results = pd.read_csv(folder / "résultats" / "results.csv")
     assert results.status.tolist() == ["ok", "ok"]
     assert "Voisins ≥ 5" in output and "1 to run" in output

@@ -92,11 +92,7 @@ def fit_mixtures(rows: np.ndarray, weights: np.ndarray, starts: list[np.ndarray]
 def _maximize(rows: np.ndarray, shares: np.ndarray, sizes: np.ndarray) -> Mixtures:
     """The most likely components, given their shares of the rows."""
     width, totals = rows.shape[1], shares.sum(axis=1)
-    moments = np.empty((len(shares), width, width))
-    for moment, own in zip(moments, shares, strict=True):
-        held = (own > _NEGLIGIBLE * own.max()).nonzero()[0]
-        members = rows.take(held, axis=0)
-        np.matmul(members.T * own.take(held), members, out=moment)
+    moments = _moments(rows, shares)
     moments /= totals[:, None, None]
     moments[:, 1:, 1:] += LEAST_VARIANCE * np.eye(width - 1)
     # The first column of this factor is (1, mean), and the rest is the covariance's factor.
@@ -104,6 +100,18 @@ def _maximize(rows: np.ndarray, shares: np.ndarray, sizes: np.ndarray) -> Mixtur
     log_volumes = np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
     log_heights = np.log(totals) - log_volumes - (width - 1) / 2 * np.log(2 * np.pi)
     return Mixtures(sizes, log_heights, np.array([dtrtri(each, 1)[0][1:] for each in factors]))
+
+
+def _moments(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each component's sum of the rows' outer products, weighted by its shares."""
+    if shares.size * rows.shape[1] <= PIECE_VALUES:
+        return shares[:, None] * rows.T @ rows
+    moments = np.empty((len(shares), rows.shape[1], rows.shape[1]))
+    for moment, own in zip(moments, shares, strict=True):
+        held = (own > _NEGLIGIBLE * own.max()).nonzero()[0]
+        members = rows.take(held, axis=0)
+        np.matmul(members.T * own.take(held), members, out=moment)
+    return moments
 
 
 def _with_ones(rows: np.ndarray) -> np.ndarray:

@@ -72,7 +72,9 @@ class Planter:
 
     def written(self, name: str, values: np.ndarray) -> list[str]:
         """Values with as many decimals as nine in ten of the column's cells make do with."""
-        decimals = np.array([len(it.partition(self.decimal)[2]) for it in self.text[name].tolist() if it])
+        decimals = np.array(
+            [len(it.partition(self.decimal)[2]) for it in self.text[name].tolist() if it]
+        )
         places = int(np.quantile(decimals, 0.9, method="higher"))
         pads = (decimals == places).all()
         trim = "k" if pads and places else "-"

@@ -74,7 +74,7 @@ def find_form(training: Batch, column: Column) -> Form:
     typical = np.median(counts)
     established = some.filter((counts >= typical / 5) & (counts > 2) & (typical > 2))
     views, patterns = list(VIEWS) if kind == "text" else ["exact"], {}
-    if 2 * matches(some, r"\pL{3} .*\pL{3}").sum() > len(some):  # Addresses have any words.
+    if 2 * matches(some, r"[\pL]{3} .*[\pL]{3}").sum() > len(some):  # Addresses have any words.
         views = [view for view in views if view != "runs"]
     for view in views:
         if pattern := find_pattern(some, established, view):
