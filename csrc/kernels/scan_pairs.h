@@ -74,32 +74,36 @@ INLINE void offer_pairs(const Pairs *pairs, int64_t row, const float *keys, Side
     }
 }
 
-/* Fills a panel's keys against its own strip. Those against earlier rows are known already. */
-INLINE void fill_own_strip(const Pairs *pairs, Side strip, int64_t first, float *keys) {
+/* Fills a panel's keys against its own strip. Each panel leaves in `triangle` its keys against the
+ * later rows: row j has j of them, from j (j - 1) / 2 on. */
+INLINE void fill_own_strip(const Pairs *pairs, Side strip, int64_t first, float *triangle,
+                           float *keys) {
     int64_t known = first & -TILE_ROWS;
-    float *own = keys + first * KEYS_STRIDE;
+    for (int64_t i = 0, j = first; i < PANEL; i++, j++)
+        memcpy(keys + i * KEYS_STRIDE, triangle + j * (j - 1) / 2, known * sizeof *keys);
     fill_strip(pairs->search->index->metric, side_of(pairs, strip.first + first, PANEL),
-               side_of(pairs, strip.first + known, strip.count - known), own + known);
-    for (int64_t j = 0; j < known; j++)
+               side_of(pairs, strip.first + known, strip.count - known), keys + known);
+    for (int64_t j = first + PANEL; j < strip.count; j++)
         UNROLLED_FOR (int i = 0; i < PANEL; i++)
-            own[i * KEYS_STRIDE + j] = keys[j * KEYS_STRIDE + first + i];
+            triangle[j * (j - 1) / 2 + first + i] = keys[i * KEYS_STRIDE + j];
 }
 
 static void meet_own_strip(Worker *worker, void *context) {
     const Pairs *pairs = context;
-    float *keys = TAKE(&worker->scratch, worker->job, float, pairs->strip *KEYS_STRIDE);
+    float *keys = TAKE(&worker->scratch, worker->job, float, PANEL *KEYS_STRIDE),
+          *triangle = TAKE(&worker->scratch, worker->job, float, pairs->strip * pairs->strip / 2),
+          least[LARGEST_BLOCK];
     while (next_task(worker)) {
         Side strip = side_of(pairs, worker->begin, pairs->strip);
-        for (int64_t i = 0, row = strip.first; i < strip.count; i++, row++) {
-            if (i % PANEL == 0) {
-                if (!keep_going(worker)) return;
-                fill_own_strip(pairs, strip, i, keys);
+        for (int64_t first = 0; first < strip.count && keep_going(worker); first += PANEL) {
+            fill_own_strip(pairs, strip, first, triangle, keys);
+            for (int64_t i = 0, row = strip.first + first; i < PANEL; i++, row++) {
+                const float *own = keys + i * KEYS_STRIDE;
+                pairs->counts[row] = 0;
+                pairs->limits[row] = strip.offsets[row] == INFINITY ? DROPPED_OUT : FLT_MAX;
+                tighten_row(pairs, row, key_above_kth(own, strip.count, pairs->search->k, least));
+                offer_pairs(pairs, row, own, strip, false);
             }
-            float *own = keys + i * KEYS_STRIDE, least[LARGEST_BLOCK];
-            pairs->counts[row] = 0;
-            pairs->limits[row] = strip.offsets[row] == INFINITY ? DROPPED_OUT : FLT_MAX;
-            tighten_row(pairs, row, key_above_kth(own, strip.count, pairs->search->k, least));
-            offer_pairs(pairs, row, own, strip, false);
         }
     }
 }
