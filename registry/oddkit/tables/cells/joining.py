@@ -59,16 +59,9 @@ class GrowingColumn:
                 pa.concat_arrays([each.cast(pa.large_string()) for each in self._texts]), TEXT
             )
         pieces = [each.dictionary_encode() for each in self._texts]
-        levels = pa.concat_arrays([each.dictionary for each in pieces]).dictionary_encode()
-        codes = np.empty(self._length, np.min_scalar_type(-len(levels.dictionary) - 2))
-        ends = np.cumsum([len(each.dictionary) for each in pieces])
-        start = 0
-        for piece, own in zip(pieces, np.split(levels.indices.to_numpy(), ends), strict=False):
-            indices = piece.indices.fill_null(-1).to_numpy()
-            codes[start : start + len(piece)] = np.append(own, -1).astype(codes.dtype)[indices]
-            start += len(piece)
-        labels = pd.Index(pd.array(levels.dictionary, TEXT))
-        return pd.Categorical.from_codes(codes, labels, validate=False)
+        coded = pa.chunked_array(pieces).combine_chunks()  # Arrow unites their dictionaries.
+        labels = pd.Index(pd.array(coded.dictionary, TEXT))
+        return pd.Categorical.from_codes(coded.indices.fill_null(-1), labels, validate=False)
 
     def finish(self) -> Parsed:
         """The column for a data frame: whole numbers as integers, repeating text as categories."""

@@ -115,8 +115,7 @@ class Dialect:
 
     def split(self, data: bytes, first_line: int) -> Grid:
         """The cells of whole records in UTF-8."""
-        if not data.isascii() and not _is_utf8(data):
-            data = data.decode(errors="replace").encode()
+        data = data if data.isascii() else data.decode(errors="replace").encode()
         data = self._without_padding(with_doubled_quotes(data, self.separator)) or b"\n"
         try:
             try:
@@ -131,12 +130,3 @@ class Dialect:
             raise InputError(f"it cannot be split into fields: {quoted(error)}.") from None
         assert grid is not None
         return grid
-
-
-def _is_utf8(data: bytes) -> bool:
-    bounds = pa.py_buffer(np.array([0, len(data)], np.int64))
-    try:
-        pa.LargeStringArray.from_buffers(1, bounds, pa.py_buffer(data)).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
