@@ -15,8 +15,6 @@ from oddkit_rules._stated.rule import Stated
 from oddkit_rules.duplicate.keys import find_keys
 from oddkit_rules.duplicate.repeats import hashes_of, repeats_in
 
-_MOST_APART = 5
-
 
 class UniqueRule(Stated):
     """Columns whose cells, taken together, must differ from row to row.
@@ -76,18 +74,7 @@ class UniqueRule(Stated):
             if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
                 is_repeated = pd.Index(hashes).isin(repeated)
                 self._sorter.add(hashes[is_repeated], rows[is_repeated])
-        repeats = repeats_in(self._sorter)
-        originals = np.unique(repeats.originals)
-        parts = (repeats.only(repeats.originals == original) for original in originals)
-        for own in [repeats] if len(originals) > _MOST_APART else parts:
-            yield Finding(
-                row=own.rows[0],
-                rows=np.union1d(*own),
-                columns=tuple(self.columns),
-                cause="repeated",
-                mentions=own.originals[:1],
-                evidence={"repeats": len(own.rows)},
-            )
+        yield from repeats_in(self._sorter).findings(tuple(self.columns))
 
     def message(self, finding: Finding) -> str:
         told = f"{self.cells(finding)} is also in {self.table.place(finding.mentions[0])}"

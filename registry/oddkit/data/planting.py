@@ -72,9 +72,8 @@ class Planter:
 
     def written(self, name: str, values: np.ndarray) -> list[str]:
         """Values with as many decimals as nine in ten of the column's cells make do with."""
-        decimals = np.array(
-            [len(it.partition(self.decimal)[2]) for it in self.text[name].tolist() if it]
-        )
+        filled = filter(None, self.text[name].tolist())
+        decimals = np.array([len(cell.partition(self.decimal)[2]) for cell in filled])
         places = int(np.quantile(decimals, 0.9, method="higher"))
         pads = (decimals == places).all()
         trim = "k" if pads and places else "-"

@@ -12,9 +12,8 @@ from oddkit_rules._references import RAHM_AND_DO
 from oddkit_rules._shared import together
 from oddkit_rules.duplicate import keys
 from oddkit_rules.duplicate.keys import BY_CHANCE, Key
-from oddkit_rules.duplicate.repeats import Repeats, are_filled, hashes_of, repeats_in
+from oddkit_rules.duplicate.repeats import MOST_APART, Repeats, are_filled, hashes_of, repeats_in
 
-_MOST_APART = 5
 _MOST_EXAMINED = 200
 _SAMPLE = 20_000
 _LEAST_RISE, _LEEWAY = 0.1, 3
@@ -113,10 +112,10 @@ class DuplicateRule(Rule):
             if self.state.ids:
                 records = self._with_ids(records.only(np.isin(records.rows, told)))
             records = records.only(np.isin(records.rows, told) | _in_blocks(records))
-        yield from _findings(records, ())
+        yield from records.findings(())
         told = records.rows
         for key, own in by_key.items():
-            yield from _findings(own.only(~np.isin(own.rows, told)), key.columns)
+            yield from own.only(~np.isin(own.rows, told)).findings(key.columns)
             told = np.union1d(told, own.rows)
 
     def message(self, finding: Finding) -> str:
@@ -154,7 +153,7 @@ class DuplicateRule(Rule):
         """Whether a later table repeats far more. Chance repeats grow as the square of the rows."""
         usual = rate * max(len(self.table), self.state.rows)
         most = (_LEAST_RISE + _LEEWAY * usual) * len(self.table)
-        return self.table.is_later and repeats > max(most, _MOST_APART)
+        return self.table.is_later and repeats > max(most, MOST_APART)
 
     def _is_telling(self, repeats: Repeats) -> bool:
         """Whether the repeated records, and the table's rows at large, hold too much to coincide.
@@ -191,18 +190,3 @@ def _in_blocks(repeats: Repeats) -> np.ndarray:
     is_next = (np.diff(repeats.rows) == 1) & (np.diff(repeats.originals) == 1)
     blocks = np.append(0, np.cumsum(~is_next))[: len(repeats.rows)]
     return np.bincount(blocks)[blocks] >= _SHORTEST_BLOCK
-
-
-def _findings(repeats: Repeats, key: tuple[str, ...]) -> Iterator[Finding]:
-    """One for the copies of each original; or one for all, if they would fill the list."""
-    originals = np.unique(repeats.originals)
-    parts = (repeats.only(repeats.originals == original) for original in originals)
-    for own in [repeats] if len(originals) > _MOST_APART else parts:
-        yield Finding(
-            row=own.rows[0],
-            rows=np.union1d(*own),
-            columns=key,
-            cause="repeated",
-            mentions=own.originals[:1],
-            evidence={"repeats": len(own.rows), "key": key},
-        )

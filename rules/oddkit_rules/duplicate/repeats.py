@@ -1,13 +1,14 @@
 """Rows whose cells in some columns are those of an earlier row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from oddkit import Batch
+from oddkit import Batch, Finding
 from oddkit.sorting import Sorter
 
+MOST_APART = 5
 _MOST_REPEATS = 2_000_000
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -21,6 +22,20 @@ class Repeats(NamedTuple):
     def only(self, picked: np.ndarray | slice) -> "Repeats":
         """Some of them."""
         return Repeats(self.rows[picked], self.originals[picked])
+
+    def findings(self, key: tuple[str, ...]) -> Iterator[Finding]:
+        """One for the copies of each original; or one for all, if they would fill the list."""
+        originals = np.unique(self.originals)
+        parts = (self.only(self.originals == original) for original in originals)
+        for own in [self] if len(originals) > MOST_APART else parts:
+            yield Finding(
+                row=own.rows[0],
+                rows=np.union1d(*own),
+                columns=key,
+                cause="repeated",
+                mentions=own.originals[:1],
+                evidence={"repeats": len(own.rows), "key": key},
+            )
 
 
 def hashes_of(batch: Batch, names: Sequence[str]) -> np.ndarray:

@@ -19,9 +19,7 @@ def matches(texts: pa.Array, expression: str) -> np.ndarray:
     r"""Which texts hold a match. `\pL` and `\pN` may stand only between brackets."""
     if not len(texts):
         return np.zeros(0, bool)
-    if (
-        pc.string_is_ascii(texts).false_count == 0
-    ):  # Unicode's classes take milliseconds to compile.
+    if pc.string_is_ascii(texts).false_count == 0:  # Classes of Unicode are slow to compile.
         expression = expression.replace(r"\pL", "A-Za-z").replace(r"\pN", "0-9")
     return np.array(pc.match_substring_regex(texts, expression))
 
