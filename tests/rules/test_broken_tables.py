@@ -224,3 +224,11 @@ def test_many_blanks_are_a_finding_on_one_day_or_after_training():
     assert found("blank", scattered, table)[0].reason == "weight is blank in 200 rows"
     (finding,) = found("blank", table.assign(weight=table.weight.mask(table.index // 100 == 3)))
     assert finding.reason.endswith("100 rows, all with ordered 2025-01-16 to 2025-01-20")
+
+
+def test_a_small_cluster_on_the_other_side_of_an_order_breaks_none():
+    rng, is_apart = np.random.default_rng(0), np.arange(200) % 8 == 0
+    low, gap = rng.normal(20, 4, 200), rng.exponential(2, 200) + 0.1
+    table = pd.DataFrame({"low": low, "high": low + np.where(is_apart, -gap - 1, gap)}).round(2)
+    assert found("order", table.assign(size=rng.normal(0, 1, 200).round(2)))
+    assert not found("order", table.assign(size=rng.normal(1.1 * is_apart, 1).round(2)))

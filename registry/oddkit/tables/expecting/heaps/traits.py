@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, bdtrc
+from scipy.special import bdtr, bdtrc, ndtri
 
 from oddkit.tables.schema.typed import TypedTable
 
@@ -13,7 +13,7 @@ _CHANCE = 1e-3
 _MOSTLY = 0.8
 _EDGE = 0.02
 _BINS = 6
-_LEAST_DIFFERENCE = 0.05
+_LEAST_DIFFERENCE, _LEAST_LEAN = 0.05, 0.15
 
 
 class Trait(NamedTuple):
@@ -80,7 +80,18 @@ def is_scattered(table: TypedTable, chosen: np.ndarray, skip: Collection[int]) -
         is_real = chances * len(shares) * min(table.shape[1], _MOST_COLUMNS) < _CHANCE
         if np.abs(hits / count - shares)[is_real].sum() > _LEAST_DIFFERENCE:
             return False
+        if table.columns[at].levels is None and _leans(hits, shares, table.shape[1]):
+            return False
     return True
+
+
+def _leans(hits: np.ndarray, shares: np.ndarray, columns: int) -> bool:
+    """Whether rows are in the low or in the high bins, by their mean rank. A few rows show that
+    long before any one bin does."""
+    ranks = shares.cumsum() - shares / 2 - 0.5
+    error = np.sqrt(shares @ ranks**2 / hits.sum())
+    by_chance = -ndtri(_CHANCE / 2 / min(columns, _MOST_COLUMNS)) * error
+    return bool(abs(hits @ ranks) / hits.sum() > max(by_chance, _LEAST_LEAN))
 
 
 def _others(table: TypedTable, skip: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
