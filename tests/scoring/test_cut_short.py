@@ -16,6 +16,7 @@ from unittest import mock
 import pytest
 
 import oddkit
+import warm_python
 
 resource = pytest.importorskip("resource", reason="only POSIX limits the size of a file")
 TOO_LARGE = os.strerror(errno.EFBIG)
@@ -89,3 +90,12 @@ def test_sigterm_while_a_workbook_is_written(claims, temporary):
         job.terminate()
     assert job.returncode == 128 + signal.SIGTERM
     assert files() == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output():
+    with Path("/dev/full").open("w") as full:
+        command = [*warm_python.PYTHON, "-m", "oddkit", "schema"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "error: Cannot write the output: No space left on device.\n"

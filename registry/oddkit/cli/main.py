@@ -16,6 +16,7 @@ from typing import Any
 import click
 
 from oddkit.errors import InputError
+from oddkit.files import NO_ROOM
 
 BAD_INPUT = 2
 OWN_FAULT = 3
@@ -95,6 +96,8 @@ class _Commands(click.Group):
             raise  # click has its own way to end on each.
         except (InputError, OSError) as error:
             path = getattr(error, "filename", None)
+            if getattr(error, "errno", None) in NO_ROOM:
+                path = path or "Cannot write the output"  # The shell has opened it, under any name.
             _tell(
                 "error",
                 f"{path}: {error.strerror}." if isinstance(error, OSError) and path else error,
