@@ -1,9 +1,9 @@
 """The rows that a sentence points to, by which an expected range is checked before it is told."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from oddkit.tables import TypedTable
 
@@ -16,6 +16,7 @@ class Peers:
     def __init__(self, training: TypedTable | None) -> None:
         self._training = training
         self._indexes: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._groups: dict[tuple, np.ndarray] = {}  # Many rows of a long table ask for each.
 
     def values(self, row: np.ndarray, given: Sequence[int], column: int) -> np.ndarray:
         """Their cells in a column, in ascending order; none if they are too few to go by."""
@@ -26,9 +27,14 @@ class Peers:
             order = (hashes := _hashes(values[:, columns])).argsort()
             self._indexes[columns] = hashes[order], order
         (hashes, order), (own,) = self._indexes[columns], _hashes(row[None, columns])
-        cells = values[order[hashes.searchsorted(own) : hashes.searchsorted(own, "right")], column]
-        cells = np.sort(cells[~np.isnan(cells)])
-        cells = np.delete(cells, np.flatnonzero(cells == row[column])[:1])
+        start, stop = hashes.searchsorted(own), hashes.searchsorted(own, "right")
+        if stop - start < _FEWEST:
+            return np.empty(0)
+        if (cells := self._groups.get((columns, start, column))) is None:
+            cells = values[order[start:stop], column]
+            cells = self._groups[columns, start, column] = np.sort(cells[~np.isnan(cells)])
+        if (at := cells.searchsorted(row[column])) < len(cells) and cells[at] == row[column]:
+            cells = np.concatenate([cells[:at], cells[at + 1 :]])
         return cells if len(cells) >= _FEWEST else cells[:0]
 
 
@@ -39,7 +45,11 @@ def holds(low: float, high: float, cells: np.ndarray) -> bool:
 
 
 def _hashes(cells: np.ndarray) -> np.ndarray:
-    total = np.zeros(len(cells), np.uint64)
-    for column in cells.T:
-        total = pd.util.hash_array(total) + pd.util.hash_array(column.astype(float) + 0.0)
-    return total
+    bits = (cells.astype(float) + 0.0).view(np.uint64)
+    mixed = (bits ^ bits >> 32) * _multipliers(cells.shape[1])
+    return (mixed ^ mixed >> 32).sum(axis=1)
+
+
+@functools.cache
+def _multipliers(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | 1

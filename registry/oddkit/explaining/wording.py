@@ -4,6 +4,7 @@ A sentence either says what the model expected, and given what, or quotes the tr
 are those of all training rows, and "most rows" are the middle nine tenths.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -91,6 +92,7 @@ class Wording:
             codes = table.values[~table.gaps[:, place], place].astype(np.intp)
             is_training = np.array_equal(np.bincount(codes), levels.counts)
             self._rows = "rows" if is_training else "training rows"
+        self._shown = functools.lru_cache(2**14)(functools.partial(_shown, self._column))
 
     def reasons(self, cells: Cells, texts: Sequence[str]) -> list[Reason]:
         """The reason for naming this column's cell in each row, where the file has these texts."""
@@ -197,9 +199,7 @@ class Wording:
         elif least <= value <= most:
             if model.presence:
                 return _Said(_EMPTY, "extreme")
-            return _Said(
-                f"a typical row has {_shown(self._column, median)}", "extreme", expected=median
-            )
+            return _Said(f"a typical row has {self._shown(median)}", "extreme", expected=median)
         spans = []
         for low, high in zip(ends[::2], ends[1::2], strict=True):
             unit = self._unit(model, high - low or abs(low) * 1e-5)
@@ -217,7 +217,7 @@ class Wording:
         return 10.0 ** -min(digits, model.decimals)
 
     def _span(self, low: float, high: float) -> str:
-        return " to ".join(dict.fromkeys(_shown(self._column, end) for end in (low, high)))
+        return " to ".join(dict.fromkeys(map(self._shown, (low, high))))
 
     def _in_group(self, model: LevelModel, code: int, group: int) -> _Said | None:
         """The levels that the rows of its group have."""
