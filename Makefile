@@ -8,6 +8,8 @@ BUILD_INPUTS := pyproject.toml setup.py $(shell find csrc -type f ! -name '*.pyc
 run: $(VENV)/.installed
 	$(BIN)/oddkit run configs/quickstart.yaml
 
+# The tests fill the cores, so no library may spin; and compiling PyOD's code would take longer than
+# running it on their few rows.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q registry detectors rules  # Many tests start a process.
 	OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive NUMBA_DISABLE_JIT=1 \
