@@ -4,7 +4,6 @@ A sentence either says what the model expected, and given what, or quotes the tr
 are those of all training rows, and "most rows" are the middle nine tenths.
 """
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -92,7 +91,7 @@ class Wording:
             codes = table.values[~table.gaps[:, place], place].astype(np.intp)
             is_training = np.array_equal(np.bincount(codes), levels.counts)
             self._rows = "rows" if is_training else "training rows"
-        self._shown = functools.lru_cache(2**14)(functools.partial(_shown, self._column))
+        self._texts: dict[float, str] = {}  # Many rows quote the same few numbers.
 
     def reasons(self, cells: Cells, texts: Sequence[str]) -> list[Reason]:
         """The reason for naming this column's cell in each row, where the file has these texts."""
@@ -215,6 +214,11 @@ class Wording:
             return 1.0 if model.decimals == 0 else 1 / 1440 if width > 0.01 else 1 / 86_400
         digits = 1 - math.floor(math.log10(width / 2)) if 1e-300 < width < math.inf else math.inf
         return 10.0 ** -min(digits, model.decimals)
+
+    def _shown(self, value: float) -> str:
+        if value not in self._texts:
+            self._texts[value] = _shown(self._column, value)
+        return self._texts[value]
 
     def _span(self, low: float, high: float) -> str:
         return " to ".join(dict.fromkeys(map(self._shown, (low, high))))
