@@ -1,11 +1,11 @@
 """The rows that a sentence points to, by which an expected range is checked before it is told."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from oddkit.tables import TypedTable
+from oddkit.tables.expecting.folds import row_hashes
 
 _FEWEST = 5
 
@@ -24,9 +24,10 @@ class Peers:
             return np.empty(0)
         values, columns = self._training.values, tuple(given)
         if columns not in self._indexes:
-            order = (hashes := _hashes(values[:, columns])).argsort()
+            order = (hashes := row_hashes(values[:, columns].astype(float))).argsort()
             self._indexes[columns] = hashes[order], order
-        (hashes, order), (own,) = self._indexes[columns], _hashes(row[None, columns])
+        hashes, order = self._indexes[columns]
+        (own,) = row_hashes(row[None, columns].astype(float))
         start, stop = hashes.searchsorted(own), hashes.searchsorted(own, "right")
         if stop - start < _FEWEST:
             return np.empty(0)
@@ -42,14 +43,3 @@ def holds(low: float, high: float, cells: np.ndarray) -> bool:
     """Whether a range holds most of these ascending cells, if there are any."""
     within = cells.searchsorted(high, "right") - cells.searchsorted(low)
     return bool(2 * within > len(cells) or not len(cells))
-
-
-def _hashes(cells: np.ndarray) -> np.ndarray:
-    bits = (cells.astype(float) + 0.0).view(np.uint64)
-    mixed = (bits ^ bits >> 32) * _multipliers(cells.shape[1])
-    return (mixed ^ mixed >> 32).sum(axis=1)
-
-
-@functools.cache
-def _multipliers(count: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | 1
