@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -52,16 +53,17 @@ class WrongCells:
         generator = np.random.default_rng([seed, *self.X.shape])
         planter = Planter(self.X, self.numbers, self.options.decimal or ".", generator)
         table, errors, repeated = self.X.copy(), [], list[int]()
+        texts: dict[str, dict[int, str]] = defaultdict(dict)
         for kind, change in changes(planter, self.plant):
-            for row, name in change:
+            for (row, name), text in change.items():
                 if name is None:
                     errors.append((len(table) + len(repeated), WHOLE_ROW, kind))
                     repeated.append(row)
                 else:
                     errors.append((row, table.columns.get_loc(name), kind))
-            for name in {name for _, name in change} - {None}:
-                texts = {row: text for (row, own), text in sorted(change.items()) if own == name}
-                table.loc[list(texts), name] = list(texts.values())
+                    texts[name][row] = text
+        for name, own in texts.items():  # Each assignment copies the column.
+            table.loc[sorted(own), name] = [own[row] for row in sorted(own)]
         if not errors:
             raise TooFewRows(f"It has no column in which to plant {', '.join(self.plant)}.")
         rows = np.append(np.arange(len(table)), repeated).astype(int)
