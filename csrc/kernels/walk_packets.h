@@ -9,7 +9,6 @@ enum { PACKET_K = 64, PACKET_ROWS = 1024, PACKET_ROOM = PACKET_ROWS + 2 * BATCH 
 typedef struct {
     Walk *walk;
     const Frame *frame;
-    int64_t positions[LANES];
     int size, next; /* its queries, and the first that is not answered */
     Gauge gauges[LANES];
     float *queries;     /* by lane and column */
@@ -150,14 +149,14 @@ INLINE bool repeats_last_query(const Worker *worker, const Search *search, int64
 static void fill_packet(Packet *packet, int64_t at) {
     const Walk *walk = packet->walk;
     const Collector *c = &walk->collector;
-    int64_t d = walk->columns;
+    int64_t d = walk->columns, positions[LANES] = {0};
     packet->size = packet->next = packet->count = packet->merged = 0;
     for (; at < c->worker->end && packet->size < LANES; at++) {
-        packet->positions[packet->size] = at;
+        positions[packet->size] = at;
         packet->size += !repeats_last_query(c->worker, c->search, at);
     }
     for (int lane = 0; lane < LANES; lane++) {
-        int64_t query = search_query(c->search, packet->positions[MIN(lane, packet->size - 1)]);
+        int64_t query = search_query(c->search, positions[MIN(lane, packet->size - 1)]);
         float *own = packet->queries + lane * d;
         packet->gauges[lane] =
             place_query(walk, packet->frame, row_of(&c->search->queries, query), own);
@@ -208,8 +207,8 @@ static bool answer_in_packet(Packet *packet, int64_t at) {
     c->gauge = packet->gauges[lane], c->limit = FLT_MAX;
     int64_t count = 0;
     for (int64_t i = 0; i < packet->count && count < c->crowd + BATCH; i += LANES) {
-        vi wanted = (vi_load(packet->wanted_by + i) & 1 << lane) == 0;
-        uint32_t bits = vf_at_most((vf)wanted, (vf){0});
+        vi unwanted = (vi_load(packet->wanted_by + i) & 1 << lane) == 0;
+        uint32_t bits = vf_at_most((vf)unwanted, (vf){0});
         vi_store(c->waiting.rows + count, vi_select(vi_load(packet->rows + i), bits));
         count += __builtin_popcount(bits);
     }
